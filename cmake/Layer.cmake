@@ -1,0 +1,20 @@
+function(stickler_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 raises these inside libstdc++'s own string and optional code.
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+  endif()
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${STICKLER_WERROR})
+endfunction()
+
+# Makes the folder sim/<name> a library. USES names the layers beneath it, and LIBRARIES what its sources alone include.
+function(stickler_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  list(TRANSFORM layer_USES PREPEND stickler_)
+  add_library(stickler_${name} STATIC ${sources})
+  set_target_properties(stickler_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(stickler_${name} PUBLIC ${PROJECT_SOURCE_DIR}/sim)
+  target_link_libraries(stickler_${name} PUBLIC ${layer_USES} fmt::fmt PRIVATE ${layer_LIBRARIES})
+  stickler_warnings(stickler_${name})
+endfunction()

@@ -1,0 +1,33 @@
+# Dependencies run one way: a layer uses only those listed before it.
+stickler_layer(support LIBRARIES llvm_support spdlog::spdlog)
+
+stickler_layer(image USES support LIBRARIES llvm_object)
+
+stickler_layer(ir USES support)
+
+stickler_layer(model USES ir LIBRARIES tomlplusplus::tomlplusplus)
+
+stickler_layer(machine USES model)
+
+stickler_layer(isa USES machine image LIBRARIES llvm_decoders)
+
+stickler_layer(timing USES machine)
+
+stickler_layer(engine USES timing LIBRARIES asmjit::asmjit)
+
+stickler_layer(host USES machine image)
+
+stickler_layer(run USES isa engine host)
+
+stickler_layer(check USES run)
+
+stickler_layer(report USES check LIBRARIES Boost::json)
+
+stickler_layer(toolchain USES check LIBRARIES Boost::filesystem Boost::json Threads::Threads)
+
+stickler_layer(cli USES report toolchain LIBRARIES Boost::program_options)
+
+add_executable(stickler main.cpp)
+target_link_libraries(stickler PRIVATE stickler_cli)
+set_target_properties(stickler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+stickler_warnings(stickler)

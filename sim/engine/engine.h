@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "machine/hart.h"
+#include "machine/machine.h"
+#include "timing/core.h"
+
+namespace stickler::engine {
+
+enum class Kind : uint8_t { Jit, Interpreter };
+
+struct Options {
+  /// On a host that the JIT does not support, the interpreter runs either way.
+  Kind kind = Kind::Jit;
+  /// How often a block is interpreted before the JIT compiles it. With 0, the JIT runs everything that it can.
+  uint32_t compileAfter = 40;
+  /// When either cache is full, everything is translated afresh.
+  size_t codeCacheBytes = size_t{12} << 20;
+  size_t blockCacheOps = 300'000;
+};
+
+struct Stop {
+  enum class Reason : uint8_t {
+    /// Machine::requestStop or Machine::exit was called.
+    Requested,
+    /// Exactly `retiredLimit` packets have retired.
+    Limit,
+    /// An enabled interrupt line is high, at a point where interrupts are taken.
+    Interrupt,
+    /// The state is that from before the packet at `trap.pc`.
+    Trap,
+  };
+
+  Reason reason{};
+  ir::Trap trap;
+};
+
+/// Runs guest code. Where and how often a run is stopped and resumed changes no result and no counter.
+///
+/// Interrupts are taken after a call, an indirect or backward jump, a System op or a device access.
+class Engine {
+ public:
+  Engine(machine::Machine& machine, machine::Hart& hart, timing::Core& core, const Options& options);
+  ~Engine();
+
+  /// Goes on from the state's `pc`, which the caller may have changed since the last stop.
+  Stop run(uint64_t retiredLimit);
+
+  /// Whether raised lines stop the run. A replay turns this off, and delivers the recorded interrupts itself.
+  void setInterruptible(bool interruptible);
+
+  /// The packet that is running, for an observer's hooks.
+  const ir::Packet& currentPacket() const;
+
+ private:
+  class Dispatcher;
+  std::unique_ptr<Dispatcher> dispatcher_;
+};
+
+}  // namespace stickler::engine

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/float.h"
+#include "ir/trap.h"
+#include "support/types.h"
+
+namespace stickler::ir {
+
+/// A 64-bit slot of guest state. Each front end lays out its own; a vector register is a run of slots.
+enum class Register : uint16_t {};
+constexpr size_t kRegisterSlots = 768;
+
+/// The result of an earlier op of the same packet, named by that op's index.
+enum class Value : uint16_t { None = UINT16_MAX };
+constexpr size_t kMaxPacketOps = 1024;
+
+/// A 32-bit op reads the low halves of its operands and zero-extends its result.
+enum class Width : uint8_t { Bits32, Bits64 };
+
+constexpr unsigned bitsOf(Width width) { return width == Width::Bits32 ? 32 : 64; }
+
+/// A part of the core behind an enable bit.
+enum class Unit : uint8_t { Float, Vector, Custom };
+
+enum class Condition : uint8_t { Equal, NotEqual, Less, GreaterEqual, LessUnsigned, GreaterEqualUnsigned };
+
+enum class FloatControl : uint8_t { Flags, Rounding, TrapEnables };
+
+/// What fills the bits above a narrow load.
+enum class Fill : uint8_t { Zeros, SignTo32, SignTo64, Ones };
+
+/// It must depend on its arguments alone, and must not use the host's FPU.
+using PureFunction = uint64_t (*)(uint64_t, uint64_t, uint64_t);
+
+enum class Opcode : uint8_t {
+  Constant,  // immediate
+  Read,      // reg
+  Write,     // reg = a
+
+  Add,
+  Sub,
+  Mul,
+  MulHigh,
+  MulHighUnsigned,
+  Div,  // by zero gives all ones, and overflow gives a
+  DivUnsigned,
+  Rem,  // by zero gives a, and overflow gives zero
+  RemUnsigned,
+  And,
+  Or,
+  Xor,
+  ShiftLeft,  // amounts are taken modulo the width
+  ShiftRight,
+  ShiftRightSigned,
+  RotateRight,
+  Compare,  // a `condition` b, as 0 or 1
+
+  CountLeadingZeros,
+  CountTrailingZeros,
+  CountOnes,
+  SwapBytes,
+  SignExtend,  // the low `size` bytes of a
+  Select,      // a != 0 ? b : c, on all 64 bits
+  Call,        // function(a, b, c)
+
+  Load,   // from a + immediate, added at `width`; if c is given and is zero, nothing happens and the result is zero
+  Store,  // b, likewise
+
+  Float,
+  ReadFloatControl,
+  WriteFloatControl,  // control = a
+
+  RequireUnit,  // traps if `unit` is off
+  TrapIf,       // if a != 0, with the value b
+  System,       // Hart::system(immediate, a, b); the packet ends its block
+};
+
+struct MemoryForm {
+  uint8_t size = 0;
+  Fill fill = Fill::Zeros;
+  /// Traps unless the address is a multiple of the size.
+  bool aligned = false;
+  /// One half of a read-modify-write. Its load faults as a store does.
+  bool atomic = false;
+};
+
+/// One micro-operation. Its opcode says which fields count.
+struct Op {
+  Opcode opcode{};
+  Width width = Width::Bits64;
+  Value a = Value::None, b = Value::None, c = Value::None;
+  Register reg{};
+  Condition condition{};
+  MemoryForm memory;
+  uint8_t size = 0;
+  FloatOp floatOp{};
+  Format format{};
+  Rounding rounding{};
+  FloatControl control{};
+  Unit unit{};
+  /// For RequireUnit: the instruction changes the unit's state.
+  bool dirties = false;
+  TrapCause cause{};
+  /// Which of the packet's instructions the op belongs to.
+  uint8_t instruction = 0;
+  union {
+    uint64_t immediate = 0;
+    PureFunction function;
+    FloatFunction floatFunction;
+  };
+};
+
+/// What a timing model knows about an instruction.
+enum class InstructionClass : uint8_t {
+  Alu,
+  Shift,
+  Multiply,
+  MultiplyHigh,
+  Divide,
+  Load,
+  Store,
+  Atomic,
+  Branch,
+  Jump,
+  IndirectJump,
+  FloatMove,
+  FloatCompare,
+  FloatConvert,
+  FloatAdd,
+  FloatMultiply,
+  FloatFused,
+  FloatDivide,
+  FloatSqrt,
+  Vector,
+  System,
+  Custom,
+  Nop,
+};
+constexpr size_t kInstructionClasses = raw(InstructionClass::Nop) + 1;
+
+struct Instruction {
+  InstructionClass kind{};
+  /// It works on doubles or on 64-bit integers, which some cores take longer over.
+  bool wide = false;
+};
+
+enum class ExitKind : uint8_t { Jump, Call, Return, LoopEnd };
+
+struct Exit {
+  ExitKind kind{};
+  /// Taken if this is None or not zero.
+  Value condition = Value::None;
+  /// If None, the exit goes to `target`.
+  Value computedTarget = Value::None;
+  GuestAddress target{};
+
+  bool conditional() const { return condition != Value::None; }
+  bool indirect() const { return computedTarget != Value::None; }
+};
+
+/// What retires as one: a RISC-V instruction, or a VLIW packet. Its ops run in order, so a front end puts whatever can
+/// trap before the first Write. Then the first exit whose condition holds is taken, or else the packet falls through.
+struct Packet {
+  GuestAddress pc{};
+  uint32_t size = 0;
+  std::vector<Op> ops;
+  std::vector<Exit> exits;
+  std::vector<Instruction> instructions;
+  /// The `detail` of a trap that a TrapIf raises.
+  std::string trapDetail;
+  /// It has an exit, a System op or a certain trap.
+  bool endsBlock = false;
+
+  GuestAddress next() const { return pc + size; }
+  const Op& definition(Value value) const { return ops[raw(value)]; }
+};
+
+}  // namespace stickler::ir

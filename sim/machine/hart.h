@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/packet.h"
+
+namespace stickler::machine {
+
+/// What the layers that know no opcode need to know about an architecture.
+struct HartTraits {
+  ir::Width addressWidth{};
+  ir::FloatRules floatRules;
+  /// The slots that compiled code uses most, best first. The JIT keeps them in host registers between functions.
+  std::vector<ir::Register> hotRegisters;
+  /// Every slot that holds only floating-point values, best first.
+  std::vector<ir::Register> floatRegisters;
+
+  ir::Register stackPointer{};
+  ir::Register returnAddress{};
+  /// The result of a system call replaces the first argument.
+  ir::Register systemCallNumber{};
+  std::vector<ir::Register> systemCallArguments;
+};
+
+/// A register as debuggers, traces and DWARF name it.
+struct RegisterInfo {
+  std::string name;
+  ir::Register slot{};
+  uint8_t bytes = 0;
+  std::optional<uint16_t> dwarfNumber;
+};
+
+struct SystemResult {
+  uint64_t value = 0;
+  /// The packet does not retire. The engine fills in `pc` and `packetSize`.
+  std::optional<ir::Trap> trap;
+};
+
+/// One guest architecture: its decoder and its system registers.
+class Hart {
+ public:
+  virtual ~Hart() = default;
+
+  virtual const HartTraits& traits() const = 0;
+  virtual std::span<const RegisterInfo> registers() const = 0;
+
+  /// What cannot be fetched, decoded or run becomes a packet that traps. The result may depend on memory and on the
+  /// model, but on no register.
+  virtual ir::Packet lift(GuestAddress pc) = 0;
+  virtual std::string disassemble(GuestAddress pc) = 0;
+
+  /// Runs a System op.
+  virtual SystemResult system(uint64_t request, uint64_t a, uint64_t b) = 0;
+
+  /// Enters the guest's handler, or returns false and changes nothing if there is none.
+  virtual bool enterHandler(const ir::Trap& trap) = 0;
+  /// A mask of the interrupt lines that would be taken now if they were raised.
+  virtual uint32_t enabledInterrupts() const = 0;
+};
+
+}  // namespace stickler::machine

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "image/program.h"
+#include "machine/hart.h"
+#include "machine/machine.h"
+
+namespace stickler::run {
+
+struct Options {
+  model::Model model;
+  engine::Options engine;
+  bool timing = true;
+  /// The guest's argv, from argv[0] on.
+  std::vector<std::string> arguments;
+  /// Output reaches only the observer, not our own stdout and stderr.
+  bool captureOutput = false;
+};
+
+struct Outcome {
+  enum class Kind : uint8_t {
+    Exited,
+    /// A trap that neither the guest nor the host handles.
+    Trapped,
+    /// The guest waits or spins for something that can never come.
+    Stuck,
+    LimitReached,
+    /// An observer asked for it.
+    Paused,
+  };
+
+  Kind kind{};
+  /// What `stickler run` exits with.
+  int status = 0;
+  ir::Trap trap;
+};
+
+/// One program on one machine, loaded and ready to run in the environment that its ELF file asks for.
+class Simulator {
+ public:
+  Simulator(std::shared_ptr<const image::Program> program, Options options);
+  ~Simulator();
+
+  /// Runs until that many packets have retired in all. After LimitReached or Paused it can be called again.
+  Outcome run(uint64_t retiredLimit = UINT64_MAX);
+
+  /// Enters the guest's handler for this line now, whether or not it is raised.
+  void interrupt(unsigned line);
+
+  const image::Program& program() const;
+  machine::Machine& machine();
+  machine::Hart& hart();
+  engine::Engine& engine();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace stickler::run

@@ -1,0 +1,21 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One doctest program for each folder of tests/unit, so that they build and run apart.
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
+add_library(test_harness STATIC ${harness_sources})
+target_include_directories(test_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_harness PUBLIC stickler_cli doctest::doctest rapidcheck Boost::json)
+target_compile_options(test_harness PUBLIC -O0)
+stickler_warnings(test_harness)
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(suite ${suites})
+  file(GLOB sources CONFIGURE_DEPENDS unit/${suite}/*.cpp)
+  add_executable(test_${suite} ${sources})
+  target_link_libraries(test_${suite} PRIVATE test_harness)
+  stickler_warnings(test_${suite})
+  add_dependencies(test_${suite} stickler)
+  add_test(NAME ${suite} COMMAND test_${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${suite} PROPERTIES ENVIRONMENT STICKLER=$<TARGET_FILE:stickler>)
+endforeach()
