@@ -1,5 +1,5 @@
 # Dependencies run one way: a layer uses only those listed before it.
-stickler_layer(support LIBRARIES llvm_support spdlog::spdlog)
+stickler_layer(support LIBRARIES llvm_support spdlog::spdlog Boost::filesystem Threads::Threads)
 
 stickler_layer(image USES support LIBRARIES llvm_object)
 
