@@ -17,8 +17,103 @@ struct CacheModel {
   uint32_t sets = 0;
   uint32_t ways = 0;
   uint32_t lineBytes = 0;
+  /// The whole cost of a miss, with the time that the line spends on an idle bus.
   uint32_t missCycles = 0;
   Replacement replacement{};
+};
+
+/// How stores reach memory.
+struct StoreModel {
+  /// Every store goes out on the bus, and one that misses fetches no line.
+  bool writeThrough = false;
+  /// How many stores can wait for the bus, or be on it, without stopping the core.
+  uint32_t bufferEntries = 1;
+  /// A load of bytes that were stored at most `replayWindow` cycles earlier runs again, at this cost.
+  uint32_t replayCycles = 0;
+  uint32_t replayWindow = 0;
+};
+
+struct BusModel {
+  uint32_t wordBytes = 4;
+  uint32_t wordCycles = 0;
+};
+
+/// How instructions come to issue in the same cycle.
+enum class Grouping : uint8_t {
+  /// Superscalar: an instruction joins those before it if it can start at once.
+  Dynamic,
+  /// Independent neighbours in a block form a bundle, which waits as a whole.
+  Bundles,
+  /// The program's own packets are the only groups.
+  Packets,
+};
+
+/// How an operation's operands add to its cycles.
+enum class OperandRule : uint8_t {
+  None,
+  /// A cycle for each `step` bits of the shift amount, and one for each bit that is left.
+  ShiftSteps,
+  /// `fastCycles` in all if the divisor is zero.
+  ZeroDivisor,
+  /// A cycle less for each quotient bit that the operands' leading groups of `step` bits rule out. `fastCycles` in all
+  /// for a quotient whose operands both fit in `fastBits`.
+  QuotientBits,
+};
+
+constexpr uint32_t kMaxIssueWidth = 6;
+constexpr size_t kMaxUnits = 16;
+
+struct OperationTiming {
+  /// From its issue until an instruction that needs its result can issue.
+  uint32_t latency = 1;
+  /// From its issue until anything else can issue.
+  uint32_t cycles = 1;
+  /// It can run this much later in the pipeline instead of waiting for an operand. For a store: its data alone.
+  uint32_t lateCycles = 0;
+  /// An index into CoreModel::units, and for how long the operation keeps that unit.
+  std::optional<uint8_t> unit;
+  uint32_t occupancy = 1;
+  /// A mask of the issue slots that can take it.
+  uint8_t slots = UINT8_MAX;
+
+  OperandRule rule = OperandRule::None;
+  uint32_t step = 1;
+  uint32_t fastCycles = 0;
+  uint32_t fastBits = 0;
+};
+
+/// The timings of one instruction class.
+struct ClassTiming {
+  OperationTiming plain;
+  /// On doubles or 64-bit integers.
+  OperationTiming wide;
+  /// A load or store of less than four bytes.
+  OperationTiming subword;
+};
+
+enum class Predictor : uint8_t {
+  /// Nothing is predicted, so nothing is mispredicted.
+  None,
+  BackwardTaken,
+  Counters,
+};
+
+/// Every cost is in cycles on top of the instruction's own.
+struct BranchModel {
+  Predictor predictor = Predictor::None;
+  /// A taken branch, return or indirect jump that was predicted, or any taken branch if nothing is.
+  uint32_t takenCycles = 0;
+  uint32_t jumpCycles = 0;
+  /// An indirect jump or return for which the core has no predictor.
+  uint32_t indirectCycles = 0;
+  uint32_t loopEndCycles = 0;
+  /// In place of the costs above.
+  uint32_t mispredictCycles = 0;
+
+  /// Table sizes: zero, or a power of two.
+  uint32_t counters = 0;
+  uint32_t indirectTargets = 0;
+  uint32_t returnStack = 0;
 };
 
 /// The operations that trap on this core, beyond those that the architecture requires.
@@ -31,8 +126,16 @@ struct CoreModel {
   std::string name;
   uint64_t clockHertz = 100'000'000;
   uint32_t issueWidth = 1;
+  Grouping grouping = Grouping::Dynamic;
+  uint32_t trapCycles = 1;
+  /// Indexed by ir::InstructionClass.
+  std::array<ClassTiming, ir::kInstructionClasses> operations;
+  std::vector<std::string> units;
+  BranchModel branches;
   std::optional<CacheModel> instructionCache;
   std::optional<CacheModel> dataCache;
+  StoreModel stores;
+  BusModel bus;
   TrapModel traps;
   /// What each `mhpmevent` value counts.
   std::vector<std::pair<uint64_t, Event>> eventSelectors;

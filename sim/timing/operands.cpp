@@ -1,0 +1,85 @@
+#include "timing/operands.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "support/bits.h"
+
+namespace stickler::timing {
+namespace {
+
+using ir::Opcode;
+using model::OperandRule;
+
+bool isShift(Opcode opcode) { return opcode >= Opcode::ShiftLeft && opcode <= Opcode::RotateRight; }
+bool isDivision(Opcode opcode) { return opcode >= Opcode::Div && opcode <= Opcode::RemUnsigned; }
+
+const ir::Op* findGovernedOp(const model::OperationTiming& timing, const ir::Packet& packet, size_t instruction) {
+  if (timing.rule == OperandRule::None) return nullptr;
+  const auto governs = timing.rule == OperandRule::ShiftSteps ? isShift : isDivision;
+  const auto found = std::ranges::find_if(
+      packet.ops, [&](const ir::Op& op) { return op.instruction == instruction && governs(op.opcode); });
+  return found == packet.ops.end() ? nullptr : &*found;
+}
+
+bool shiftsByConstant(const ir::Packet& packet, const ir::Op& op) {
+  return isShift(op.opcode) && packet.definition(op.b).opcode == Opcode::Constant;
+}
+
+uint32_t leastCycles(const model::OperationTiming& timing) {
+  return timing.rule == OperandRule::ShiftSteps ? timing.cycles : timing.fastCycles;
+}
+
+/// How many groups of `step` bits are left once the leading zeros, or a negative number's leading ones, are gone.
+uint32_t significantGroups(const ir::Op& op, uint64_t value, uint32_t step) {
+  const unsigned bits = bitsOf(op.width);
+  const bool negative = (op.opcode == Opcode::Div || op.opcode == Opcode::Rem) && signExtend(value, bits) < 0;
+  const auto width = static_cast<uint32_t>(std::bit_width(zeroExtend(negative ? ~value : value, bits)));
+  return std::max(1U, (width + step - 1) / step);
+}
+
+uint32_t quotientCycles(const model::OperationTiming& timing, const ir::Op& op, uint64_t a, uint64_t b) {
+  if (b == 0) return timing.cycles;
+  const bool isQuotient = op.opcode == Opcode::Div || op.opcode == Opcode::DivUnsigned;
+  if (isQuotient && (a | b) <= lowMask(timing.fastBits)) return timing.fastCycles;
+  const uint32_t dividend = significantGroups(op, a, timing.step);
+  const uint32_t divisor = significantGroups(op, b, timing.step);
+  const uint32_t quotientBits = dividend < divisor ? 0 : (dividend - divisor + 1) * timing.step;
+  const uint32_t skipped = bitsOf(op.width) - std::min(quotientBits, bitsOf(op.width));
+  // Shifting the dividend past the skipped bits takes a cycle of its own.
+  const uint32_t saved = skipped == 0 ? 0 : skipped - 1;
+  return timing.cycles - std::min(saved, timing.cycles - timing.fastCycles);
+}
+
+}  // namespace
+
+ir::Value findOperandDependentOp(const model::OperationTiming& timing, const ir::Packet& packet, size_t instruction) {
+  const ir::Op* op = findGovernedOp(timing, packet, instruction);
+  if (op == nullptr || shiftsByConstant(packet, *op)) return ir::Value::None;
+  return static_cast<ir::Value>(op - packet.ops.data());
+}
+
+uint32_t staticCycles(const model::OperationTiming& timing, const ir::Packet& packet, size_t instruction) {
+  const ir::Op* op = findGovernedOp(timing, packet, instruction);
+  if (op == nullptr) return timing.cycles;
+  if (!shiftsByConstant(packet, *op)) return leastCycles(timing);
+  return timing.cycles + dynamicCycles(timing, *op, 0, packet.definition(op->b).immediate);
+}
+
+uint32_t dynamicCycles(const model::OperationTiming& timing, const ir::Op& op, uint64_t a, uint64_t b) {
+  const unsigned bits = bitsOf(op.width);
+  switch (timing.rule) {
+    case OperandRule::ShiftSteps: return static_cast<uint32_t>(b % bits / timing.step + b % bits % timing.step);
+    case OperandRule::ZeroDivisor: return zeroExtend(b, bits) == 0 ? 0 : timing.cycles - timing.fastCycles;
+    case OperandRule::QuotientBits:
+      return quotientCycles(timing, op, zeroExtend(a, bits), zeroExtend(b, bits)) - timing.fastCycles;
+    case OperandRule::None: break;
+  }
+  return 0;
+}
+
+ir::InstructionClass classOf(const ir::Op& op) {
+  return isShift(op.opcode) ? ir::InstructionClass::Shift : ir::InstructionClass::Divide;
+}
+
+}  // namespace stickler::timing

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/core.h"
+
+namespace stickler::timing {
+
+/// The op whose operands decide, at run time, how long the packet's instruction takes; or None.
+ir::Value findOperandDependentOp(const model::OperationTiming& timing, const ir::Packet& packet, size_t instruction);
+
+/// The cycles for which the instruction blocks the pipeline, as far as they are known before it runs.
+uint32_t staticCycles(const model::OperationTiming& timing, const ir::Packet& packet, size_t instruction);
+
+/// What the operands of the op above add to those cycles.
+uint32_t dynamicCycles(const model::OperationTiming& timing, const ir::Op& op, uint64_t a, uint64_t b);
+
+/// The class of the instructions that such an op belongs to.
+ir::InstructionClass classOf(const ir::Op& op);
+
+}  // namespace stickler::timing

@@ -1,0 +1,154 @@
+#include "timing/pipeline.h"
+
+#include <algorithm>
+#include <bit>
+#include <bitset>
+
+#include "timing/operands.h"
+
+namespace stickler::timing {
+namespace {
+
+using ir::InstructionClass;
+using ir::Opcode;
+using model::Event;
+
+const ir::Op* findAccess(const ir::Packet& packet, size_t instruction) {
+  const auto found = std::ranges::find_if(packet.ops, [&](const ir::Op& op) {
+    return op.instruction == instruction && (op.opcode == Opcode::Load || op.opcode == Opcode::Store);
+  });
+  return found == packet.ops.end() ? nullptr : &*found;
+}
+
+/// How long after its instruction's issue the value of this Read is needed at the latest.
+uint32_t slackOf(const model::OperationTiming& timing, const ir::Packet& packet, const ir::Op& read) {
+  if (timing.lateCycles == 0 || packet.instructions[read.instruction].kind != InstructionClass::Store) {
+    return timing.lateCycles;
+  }
+  const ir::Op* store = findAccess(packet, read.instruction);
+  const bool isData =
+      store != nullptr && store->b != ir::Value::None && store->b != store->a && &packet.definition(store->b) == &read;
+  return isData ? timing.lateCycles : 0;
+}
+
+}  // namespace
+
+const model::OperationTiming& timingOf(const model::CoreModel& core, const ir::Packet& packet, size_t instruction) {
+  const auto [kind, wide] = packet.instructions[instruction];
+  const model::ClassTiming& timings = core.operations[raw(kind)];
+  if (kind == InstructionClass::Load || kind == InstructionClass::Store) {
+    const ir::Op* access = findAccess(packet, instruction);
+    if (access != nullptr && access->memory.size < 4) return timings.subword;
+  }
+  return wide ? timings.wide : timings.plain;
+}
+
+Pipeline::SlotChoices Pipeline::withSlotsFor(const ir::Packet& packet, SlotChoices choices) const {
+  if (core_.issueWidth == 1 || packet.instructions.size() > 1) return 0;
+  const unsigned allowed = timingOf(core_, packet, 0).slots & ((1U << core_.issueWidth) - 1);
+  SlotChoices extended = 0;
+  for (; choices != 0; choices &= choices - 1) {
+    const unsigned taken = std::countr_zero(choices);
+    for (unsigned free = allowed & ~taken; free != 0; free &= free - 1) {
+      extended |= SlotChoices{1} << (taken | 1U << std::countr_zero(free));
+    }
+  }
+  return extended;
+}
+
+size_t Pipeline::bundleLength(std::span<const ir::Packet> packets) const {
+  std::bitset<ir::kRegisterSlots> written;
+  std::bitset<model::kMaxUnits> busy;
+  SlotChoices choices = kEmptyGroup;
+  size_t length = 0;
+  for (const ir::Packet& packet : packets) {
+    const std::optional<uint8_t> unit = timingOf(core_, packet, 0).unit;
+    const bool depends = std::ranges::any_of(packet.ops, [&](const ir::Op& op) {
+      return (op.opcode == Opcode::Read || op.opcode == Opcode::Write) && written[raw(op.reg)];
+    });
+    choices = withSlotsFor(packet, choices);
+    if (choices == 0 || depends || (unit && busy[*unit])) break;
+    if (unit) busy.set(*unit);
+    for (const ir::Op& op : packet.ops) {
+      if (op.opcode == Opcode::Write) written.set(raw(op.reg));
+    }
+    ++length;
+  }
+  return std::max<size_t>(length, 1);
+}
+
+void Pipeline::waitForInputs(const ir::Packet& packet, Wait& wait) const {
+  for (const ir::Op& op : packet.ops) {
+    if (op.opcode != Opcode::Read) continue;
+    const Result result = results_[raw(op.reg)];
+    if (result.ready <= wait.until) continue;
+    const uint32_t slack = slackOf(timingOf(core_, packet, op.instruction), packet, op);
+    wait.extend(result.ready - std::min<uint32_t>(slack, result.ready),
+                result.loaded ? Event::LoadUseStalls : Event::DependenceStalls);
+  }
+  for (size_t index = 0; index < packet.instructions.size(); ++index) {
+    const std::optional<uint8_t> unit = timingOf(core_, packet, index).unit;
+    if (unit) wait.extend(unitFree_[*unit], Event::BusyUnitStalls);
+  }
+}
+
+uint32_t Pipeline::start(const ir::Packet& packet) {
+  uint32_t blocked = 1;
+  for (size_t index = 0; index < packet.instructions.size(); ++index) {
+    const model::OperationTiming& timing = timingOf(core_, packet, index);
+    const uint32_t cycles = staticCycles(timing, packet, index);
+    blocked = std::max(blocked, cycles);
+    // What the operands add to or take from the cycles moves the result and the unit's release with it.
+    const auto after = [&](uint32_t delay) { return std::max(now_ + delay + cycles, timing.cycles) - timing.cycles; };
+    if (timing.unit) unitFree_[*timing.unit] = after(timing.occupancy);
+
+    const InstructionClass kind = packet.instructions[index].kind;
+    const bool loaded = kind == InstructionClass::Load || kind == InstructionClass::Atomic;
+    bool late = false;
+    for (const ir::Op& op : packet.ops) {
+      if (op.instruction != index) continue;
+      if (op.opcode == Opcode::Read) late |= results_[raw(op.reg)].ready > now_;
+      if (op.opcode == Opcode::Write) {
+        results_[raw(op.reg)] = {after(timing.latency + (late ? timing.lateCycles : 0)), loaded};
+      }
+    }
+  }
+  return blocked;
+}
+
+bool Pipeline::run(std::span<const ir::Packet> block, std::span<Issue> issues) {
+  bool sharesFirstCycle = false;
+  for (size_t first = 0; first < block.size();) {
+    const size_t length = core_.grouping == model::Grouping::Bundles ? bundleLength(block.subspan(first)) : 1;
+    const std::span<const ir::Packet> group = block.subspan(first, length);
+    Wait wait{.until = now_};
+    for (const ir::Packet& packet : group) waitForInputs(packet, wait);
+
+    std::fill_n(&issues[first], length, Issue{});
+    openSlots_ = wait.until == now_ ? withSlotsFor(group.front(), openSlots_) : 0;
+    if (openSlots_ == 0) {
+      now_ = std::max(next_, wait.until);
+      issues[first] = {.stallCycles = now_ - next_, .stallCause = wait.cause};
+      if (core_.grouping == model::Grouping::Dynamic) openSlots_ = withSlotsFor(group.front(), kEmptyGroup);
+    } else if (first == 0) {
+      sharesFirstCycle = true;
+    } else {
+      issues[first - 1].cycles = 0;
+    }
+
+    uint32_t blocked = 1;
+    for (const ir::Packet& packet : group) blocked = std::max(blocked, start(packet));
+    if (blocked > 1) openSlots_ = 0;
+    next_ = now_ + blocked;
+    first += length;
+    issues[first - 1].cycles = blocked;
+  }
+  return sharesFirstCycle;
+}
+
+void Pipeline::redirect(uint32_t bubbles) {
+  next_ += bubbles;
+  openSlots_ = 0;
+}
+
+}  // namespace stickler::timing
