@@ -4,15 +4,11 @@
 #include <bit>
 
 namespace stickler::timing {
-namespace {
 
-/// With room for the guard zones, which generated code also looks up.
 uint8_t* allocateFilter(machine::Memory& memory, uint64_t addressLimit, unsigned lineBits) {
   const uint64_t guardLines = machine::Memory::kGuardBytes >> lineBits;
   return memory.allocateNear((addressLimit >> lineBits) + 2 * guardLines) + guardLines;
 }
-
-}  // namespace
 
 Cache::Cache(const model::CacheModel& geometry, machine::Memory& memory, uint64_t addressLimit)
     : model(geometry),

@@ -7,6 +7,9 @@
 
 namespace stickler::timing {
 
+/// A zeroed byte for each line of the address space and of the guard zones, which generated code also looks up.
+uint8_t* allocateFilter(machine::Memory& memory, uint64_t addressLimit, unsigned lineBits);
+
 /// The tags of a set-associative cache. They live in the near area, where generated code handles round-robin misses.
 ///
 /// `filter` has a byte for every line of the address space. Where it is set, an access would hit and change nothing, so

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/packet.h"
+#include "timing/core.h"
+
+namespace stickler::engine {
+
+struct Block;
+
+/// One way out of a block.
+struct Edge {
+  /// Set once `cost` and, if it is fixed, `target` are known.
+  bool resolved = false;
+  /// Interrupts are taken here. Every cycle in the guest's control flow has such an edge.
+  bool checkpoint = false;
+  timing::EdgeCost cost;
+  Block* target = nullptr;
+
+  /// The profile, which steers the JIT and nothing else.
+  uint64_t count = 0;
+  GuestAddress lastTarget{};
+  uint64_t targetChanges = 0;
+};
+
+/// How far a block has been translated.
+enum class Tier : uint8_t { Interpreted, Profiled, Optimised };
+
+/// The packets from one address up to the first that ends a block. Its extent depends on guest code alone.
+struct Block {
+  static constexpr size_t kMaxPackets = 64;
+
+  std::vector<ir::Packet> packets;
+  std::vector<timing::PacketCost> costs;
+  /// The observer's, for each packet.
+  std::vector<uint8_t> interests;
+  /// One for each exit of the last packet, then one for falling through.
+  std::vector<Edge> edges;
+  /// How many leading packets generated code can run.
+  size_t compilablePackets = 0;
+
+  Tier tier = Tier::Interpreted;
+  /// Runs so far in this tier.
+  uint32_t heat = 0;
+  uint8_t timesOptimised = 0;
+  /// It heads a loop that seldom leaves its region, so other regions link to it and do not copy it.
+  bool headsLongLoop = false;
+  /// A check that was hoisted to this block has failed.
+  bool refutesHoisting = false;
+  const uint8_t* code = nullptr;
+  /// The 32-bit displacements of the generated jumps and calls that lead here.
+  std::vector<uint8_t*> links;
+
+  GuestAddress start() const { return packets.front().pc; }
+  const ir::Packet& last() const { return packets.back(); }
+  /// Null for falling through.
+  const ir::Exit* exit(timing::ExitIndex index) const {
+    return index < last().exits.size() ? &last().exits[index] : nullptr;
+  }
+};
+
+/// Where execution stands. The JIT can hand over to the interpreter at any op.
+struct Position {
+  enum class Phase : uint8_t {
+    Fresh,
+    /// Observer::beforePacket has been called.
+    Announced,
+    /// The fetch and the stalls have been charged, and the ops before `op` have run.
+    Issued,
+  };
+
+  /// Null at the start of a block that has not been looked up yet.
+  Block* block = nullptr;
+  uint32_t packet = 0;
+  uint32_t op = 0;
+  Phase phase = Phase::Fresh;
+  /// An interrupt may be taken before the next packet.
+  bool checkpoint = false;
+
+  bool startsBlock() const { return packet == 0 && phase == Phase::Fresh; }
+};
+
+}  // namespace stickler::engine

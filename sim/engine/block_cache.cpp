@@ -1,0 +1,62 @@
+#include "engine/block_cache.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace stickler::engine {
+namespace {
+
+bool callsSystem(const ir::Packet& packet) {
+  return std::ranges::any_of(packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::System; });
+}
+
+}  // namespace
+
+Block* BlockCache::find(GuestAddress pc) {
+  const auto found = blocks_.find(pc);
+  return found == blocks_.end() ? nullptr : &found->second;
+}
+
+Block& BlockCache::at(GuestAddress pc) {
+  if (Block* known = find(pc)) return *known;
+
+  lifted_.clear();
+  do {
+    lifted_.push_back(hart_.lift(lifted_.empty() ? pc : lifted_.back().next()));
+  } while (!lifted_.back().endsBlock && lifted_.size() < Block::kMaxPackets);
+
+  Block& block = blocks_[pc];
+  block.packets.assign(std::make_move_iterator(lifted_.begin()), std::make_move_iterator(lifted_.end()));
+  block.costs = core_.schedule(block.packets);
+  block.edges.resize(block.last().exits.size() + 1);
+  block.interests.reserve(block.packets.size());
+  bool compilable = true;
+  for (const ir::Packet& packet : block.packets) {
+    block.interests.push_back(machine_.observer().interestIn(packet));
+    compilable = compilable && block.interests.back() == 0 && !callsSystem(packet);
+    block.compilablePackets += compilable ? 1 : 0;
+    // The packet's own bookkeeping takes about as much room as a few ops.
+    ops_ += packet.ops.size() + 1;
+  }
+  return block;
+}
+
+void BlockCache::resolve(Block& block, timing::ExitIndex index) {
+  const ir::Exit* exit = block.exit(index);
+  const GuestAddress target = exit != nullptr ? exit->target : block.last().next();
+  // A System op may announce that the code after it has changed, so that code is not read yet.
+  const bool unknown = callsSystem(block.last()) || (exit != nullptr && exit->indirect());
+
+  Edge& edge = block.edges[index];
+  edge.target = unknown ? nullptr : &at(target);
+  edge.cost = core_.edgeCost(block.packets, index, unknown ? std::span<const ir::Packet>{} : edge.target->packets);
+  edge.checkpoint = unknown || target <= block.last().pc || (exit != nullptr && exit->kind == ir::ExitKind::Call);
+  edge.resolved = true;
+}
+
+void BlockCache::clear() {
+  blocks_.clear();
+  ops_ = 0;
+}
+
+}  // namespace stickler::engine

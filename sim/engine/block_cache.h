@@ -1,0 +1,40 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/block.h"
+#include "machine/hart.h"
+#include "machine/machine.h"
+
+namespace stickler::engine {
+
+/// Lifts and schedules each block once, for both engines.
+class BlockCache {
+ public:
+  BlockCache(machine::Machine& machine, machine::Hart& hart, const timing::Core& core)
+      : machine_(machine), hart_(hart), core_(core) {}
+
+  /// The reference lasts until `clear`.
+  Block& at(GuestAddress pc);
+  Block* find(GuestAddress pc);
+
+  Edge& edge(Block& block, timing::ExitIndex exit) {
+    if (!block.edges[exit].resolved) resolve(block, exit);
+    return block.edges[exit];
+  }
+
+  size_t ops() const { return ops_; }
+  void clear();
+
+ private:
+  void resolve(Block& block, timing::ExitIndex index);
+
+  machine::Machine& machine_;
+  machine::Hart& hart_;
+  const timing::Core& core_;
+  std::unordered_map<GuestAddress, Block> blocks_;
+  std::vector<ir::Packet> lifted_;
+  size_t ops_ = 0;
+};
+
+}  // namespace stickler::engine

@@ -1,0 +1,92 @@
+#include "engine/engine.h"
+
+#include "engine/interpreter.h"
+
+namespace stickler::engine {
+
+using machine::Machine;
+
+/// Chooses the engine for each block, and attends to everything that can come between two packets.
+class Engine::Dispatcher {
+ public:
+  Dispatcher(Machine& machine, machine::Hart& hart, timing::Core& core, const Options& options)
+      : context(machine, hart, core), options_(options), interpreter_(context) {}
+
+  Stop run(uint64_t retiredLimit);
+
+  Context context;
+  bool interruptible = true;
+
+ private:
+  Cycles nextInterrupt() const {
+    return interruptible ? context.machine.interrupts.earliest(context.hart.enabledInterrupts()) : kNever;
+  }
+  void attend();
+  void flush();
+
+  const Options options_;
+  Interpreter interpreter_;
+};
+
+Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
+  Position& position = context.position;
+  const machine::CpuState& state = context.state;
+  if (position.block != nullptr && position.block->packets[position.packet].pc != state.pc) {
+    position = {.checkpoint = true};
+  }
+  Cycles deadline = nextInterrupt();
+  for (;;) {
+    if (context.machine.requests != 0 || context.blocks.ops() > options_.blockCacheOps) {
+      attend();
+      if ((std::exchange(context.machine.requests, 0) & Machine::kStop) != 0) return {Stop::Reason::Requested};
+    }
+    if (state.retired >= retiredLimit) return {Stop::Reason::Limit};
+    if (position.checkpoint && state.cycles >= deadline) return {Stop::Reason::Interrupt};
+    position.checkpoint = false;
+
+    if (position.block == nullptr) position.block = &context.blocks.at(state.pc);
+    if (std::optional<ir::Trap> trap = interpreter_.runBlock(retiredLimit)) {
+      interpreter_.takeSystemChange();
+      position = {.checkpoint = true};
+      return {Stop::Reason::Trap, std::move(*trap)};
+    }
+    if (interpreter_.takeSystemChange()) deadline = nextInterrupt();
+  }
+}
+
+void Engine::Dispatcher::attend() {
+  const uint8_t requests = context.machine.requests;
+  if ((requests & Machine::kMemoryChanged) != 0) context.memory.takeChanges();
+  if ((requests & Machine::kInvalidateCode) != 0 || context.blocks.ops() > options_.blockCacheOps) flush();
+}
+
+void Engine::Dispatcher::flush() {
+  Position& position = context.position;
+  const GuestAddress start = position.block != nullptr ? position.block->start() : context.state.pc;
+  context.blocks.clear();
+
+  // The rest of a block is timed as a part of it, so that a flush changes no counter.
+  position.block = &context.blocks.at(start);
+  const std::vector<ir::Packet>& packets = position.block->packets;
+  if (position.packet >= packets.size() || packets[position.packet].pc != context.state.pc) {
+    position = {.checkpoint = position.checkpoint};
+  }
+}
+
+Engine::Engine(Machine& machine, machine::Hart& hart, timing::Core& core, const Options& options)
+    : dispatcher_(std::make_unique<Dispatcher>(machine, hart, core, options)) {}
+
+Engine::~Engine() = default;
+
+Stop Engine::run(uint64_t retiredLimit) { return dispatcher_->run(retiredLimit); }
+
+void Engine::setInterruptible(bool interruptible) { dispatcher_->interruptible = interruptible; }
+
+const ir::Packet& Engine::currentPacket() const {
+  Context& context = dispatcher_->context;
+  const Position& position = context.position;
+  return position.block != nullptr ? position.block->packets[position.packet]
+                                   : context.blocks.at(context.state.pc).packets.front();
+}
+
+}  // namespace stickler::engine

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "machine/machine.h"
+#include "timing/core.h"
+
+namespace stickler::engine {
+
+/// Leads fetches and accesses through the timing model, and keeps the filters that let generated code skip it.
+///
+/// A set byte in the data filter says that its line holds no device and no watch, and that an access would leave the
+/// timing model as it is. So one test serves the cache and the observer, and watching changes no counter.
+class MemoryPath {
+ public:
+  MemoryPath(machine::Machine& machine, timing::Core& core, ir::Width addressWidth);
+
+  void fetch(const ir::Packet& packet) {
+    if (instructionCache_ != nullptr) fetchLines(packet);
+  }
+  void fetchLine(GuestAddress address);
+
+  /// Times and performs an access. False means a fault.
+  bool perform(machine::Access& access);
+  /// Times an access that generated code will go on to perform. False, with nothing changed, if it would fault or
+  /// needs more than memory.
+  bool admit(GuestAddress address, uint8_t size, bool writes, bool isStore);
+
+  /// Drops the filter bytes of Machine::changedRanges.
+  void takeChanges();
+
+  /// Whether generated code must test the data filter at all.
+  bool filtersData() const { return dataCache_ != nullptr || !skipsSettled_ || machine_.hasDevicesOrWatches(); }
+  const uint8_t* dataFilter() const { return filter_; }
+  unsigned dataLineBits() const { return lineBits_; }
+  /// RAM lies below this address.
+  uint64_t addressLimit() const { return addressLimit_; }
+
+ private:
+  void fetchLines(const ir::Packet& packet);
+  void charge(GuestAddress address, uint8_t size, bool isStore);
+
+  machine::Machine& machine_;
+  timing::Core& core_;
+  timing::Cache* const instructionCache_;
+  timing::Cache* const dataCache_;
+  const bool skipsSettled_;
+  const uint64_t addressLimit_;
+  const unsigned lineBits_;
+  uint8_t* const filter_;
+};
+
+}  // namespace stickler::engine
