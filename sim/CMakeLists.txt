@@ -1,5 +1,7 @@
 # Dependencies run one way: a layer uses only those listed before it.
 stickler_layer(support LIBRARIES llvm_support spdlog::spdlog Boost::filesystem Threads::Threads)
+stickler_embed(stickler_support models programs/runtime)
+set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS STICKLER_VERSION="${PROJECT_VERSION}")
 
 stickler_layer(image USES support LIBRARIES llvm_object)
 

@@ -3,9 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "cli/command_line.h"
+
 namespace stickler::cli {
 
 /// Runs the subcommand that the arguments name, and gives the exit status.
 int dispatch(const std::vector<std::string>& arguments);
+
+// One file each. They give the exit status, and throw a UserError for the user's mistakes.
+
+int runCommand(CommandLine& line);
 
 }  // namespace stickler::cli

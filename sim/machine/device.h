@@ -23,6 +23,9 @@ class Device {
   /// What a read here gives depends on the cycle count, so two builds see different values.
   virtual bool dependsOnTime(uint64_t /*offset*/) const { return false; }
 
+  /// For an alias: the address that this offset is another name for.
+  virtual std::optional<GuestAddress> canonicalAddress(uint64_t /*offset*/) const { return std::nullopt; }
+
  private:
   std::string name_;
 };

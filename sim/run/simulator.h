@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/engine.h"
+#include "host/input.h"
 #include "image/program.h"
 #include "machine/hart.h"
 #include "machine/machine.h"
@@ -21,7 +22,18 @@ struct Options {
   std::vector<std::string> arguments;
   /// Output reaches only the observer, not our own stdout and stderr.
   bool captureOutput = false;
+  /// Runs that share one all read the same standard input from its start. Without one, the guest reads ours.
+  std::shared_ptr<host::SharedInput> input;
+  /// The guest may change the host's files under these. Its other writes go to a private copy that ends with the run.
+  std::vector<std::filesystem::path> writableFolders;
+  /// Even those writes stay private, so that another run sees the same files.
+  bool privateFiles = false;
 };
+
+/// The stock model that runs a program unless the user names another core.
+constexpr const char* defaultCore(image::Architecture architecture) {
+  return architecture == image::Architecture::Hexagon ? "hexagon-v67" : "rocket";
+}
 
 struct Outcome {
   enum class Kind : uint8_t {
@@ -39,6 +51,9 @@ struct Outcome {
   /// What `stickler run` exits with.
   int status = 0;
   ir::Trap trap;
+  /// For Trapped and Stuck: the cause with its function and source line, and what to do about it, if anything.
+  std::string message;
+  std::string help;
 };
 
 /// One program on one machine, loaded and ready to run in the environment that its ELF file asks for.
@@ -57,6 +72,7 @@ class Simulator {
   machine::Machine& machine();
   machine::Hart& hart();
   engine::Engine& engine();
+  timing::Core& core();
 
  private:
   struct Parts;

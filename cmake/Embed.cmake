@@ -1,0 +1,18 @@
+# Builds the files under these folders of the source tree into the target, for support/embedded.h.
+function(stickler_embed target)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
+  set(blobs "")
+  set(entries "")
+  foreach(file IN LISTS files)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${file})
+    string(MD5 label ${path})
+    set(label stickler_${label})
+    string(APPEND blobs "extern \"C\" const char ${label}[], ${label}_end[];\n"
+      "asm(R\"asm(.pushsection .rodata; ${label}: .incbin \"${file}\"; ${label}_end: .popsection)asm\");\n")
+    string(APPEND entries "      {\"${path}\", {${label}, ${label}_end}},\n")
+  endforeach()
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.cpp.in embedded.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp PROPERTIES OBJECT_DEPENDS "${files}")
+endfunction()

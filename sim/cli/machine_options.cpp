@@ -1,0 +1,54 @@
+#include "cli/machine_options.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace stickler::cli {
+namespace {
+
+AddressRange parseRange(std::string_view text) {
+  const size_t colon = text.find(':');
+  const auto base = parseNumber(text.substr(0, colon));
+  const auto size = colon == std::string_view::npos ? std::nullopt : parseNumber(text.substr(colon + 1));
+  if (!base || !size) throw UserError("it needs BASE:SIZE, such as 0x20000000:64K");
+  if (*size == 0) throw UserError("the range is empty");
+  if (*base + *size < *base) throw UserError("the range reaches past the end of the address space");
+  return {GuestAddress{*base}, *size};
+}
+
+}  // namespace
+
+void MachineOptions::declare(CommandLine& line) {
+  const auto addMemory = [this](const std::string& text) {
+    board.memories.push_back({parseRange(text)});
+    if (board.memories.back().range.size > model::kMaximumMemoryBytes) throw UserError("the limit is 8 GiB");
+  };
+  const auto addDevice = [this](const std::string& text) {
+    board.devices.push_back({.name = "mmio", .kind = model::DeviceKind::Cells, .range = parseRange(text)});
+  };
+  line.heading("The machine");
+  line.option("model", "NAME|FILE", models, "a core or a board (see `stickler models`); repeatable");
+  line.option("ram", "BASE:SIZE", addMemory, "add RAM; repeatable");
+  line.option("mmio", "BASE:SIZE", addDevice, "add a range of plain device registers; repeatable");
+  line.option("watch", "SYMBOL", watchedSymbols, "treat this object as volatile; repeatable");
+  line.option("until", "SYMBOL", untilSymbol, "stop on reaching this function or label");
+  line.option("max-effects", "N", maxEffects, "stop after N effects");
+  line.option("max-instructions", "N", maxInstructions, "stop after N instructions (packets on a VLIW)");
+  line.choice("engine", engine, {"jit", "interpreter"}, "what runs the code (default: jit)");
+  line.flag("no-timing", noTiming, "make a cycle an instruction");
+  line.flag("stats", stats, "print the counters to stderr");
+  line.option("stats-json", "FILE", statsJson, "write the counters as JSON");
+  line.option("allow-write", "FOLDER", writableFolders, "let the guest change the files under this folder; repeatable");
+}
+
+run::Options MachineOptions::forArchitecture(image::Architecture architecture) const {
+  run::Options options{.model = model::loadModel(run::defaultCore(architecture), models), .timing = !noTiming};
+  model::Board& merged = options.model.board;
+  merged.memories.insert(merged.memories.end(), board.memories.begin(), board.memories.end());
+  merged.devices.insert(merged.devices.end(), board.devices.begin(), board.devices.end());
+  options.engine.kind = engine;
+  options.writableFolders.assign(writableFolders.begin(), writableFolders.end());
+  return options;
+}
+
+}  // namespace stickler::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command_line.h"
+#include "run/simulator.h"
+
+namespace stickler::cli {
+
+/// The options of every command that runs a program.
+struct MachineOptions {
+  std::vector<std::string> models;
+  /// From --ram and --mmio.
+  model::Board board;
+  std::vector<std::string> watchedSymbols;
+  std::optional<std::string> untilSymbol;
+  std::optional<uint64_t> maxEffects;
+  std::optional<uint64_t> maxInstructions;
+  engine::Kind engine = engine::Kind::Jit;
+  bool noTiming = false;
+  bool stats = false;
+  std::optional<std::string> statsJson;
+  std::vector<std::string> writableFolders;
+
+  void declare(CommandLine& line);
+
+  /// Loads the models. The caller adds the guest's arguments, and applies the watches and limits.
+  run::Options forArchitecture(image::Architecture architecture) const;
+};
+
+}  // namespace stickler::cli

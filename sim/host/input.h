@@ -1,0 +1,27 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "support/types.h"
+
+namespace stickler::host {
+
+/// Standard input that any number of runs read, each at its own position. Safe to share between threads.
+class SharedInput {
+ public:
+  /// Our own standard input, read only as far as a guest asks.
+  SharedInput() = default;
+  explicit SharedInput(std::string bytes) : bytes_(std::move(bytes)), ended_(true) {}
+
+  /// Gives the count, which is 0 at the end. It depends on the bytes alone, never on how they arrived.
+  size_t read(uint64_t position, std::span<uint8_t> buffer);
+
+ private:
+  std::mutex mutex_;
+  std::string bytes_;
+  bool ended_ = false;
+};
+
+}  // namespace stickler::host

@@ -1,0 +1,67 @@
+#include "model/model.h"
+
+#include <fmt/core.h>
+
+#include "model/sections.h"
+#include "support/embedded.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace stickler::model {
+namespace {
+
+constexpr uint64_t kFormatVersion = 1;
+constexpr uint64_t kMaximumFileBytes = 4U << 20;
+
+}  // namespace
+
+std::vector<ModelSource> stockModels() {
+  std::vector<ModelSource> models;
+  for (const EmbeddedFile& file : embeddedFiles("models")) {
+    const std::filesystem::path path(file.path);
+    if (path.extension() == ".toml") models.push_back({path.stem(), std::string(file.contents)});
+  }
+  return models;
+}
+
+ModelSource findModel(const std::string& nameOrFile) {
+  std::vector<std::string> names;
+  for (ModelSource& stock : stockModels()) {
+    if (stock.name == nameOrFile) return std::move(stock);
+    names.push_back(stock.name);
+  }
+  std::error_code ignored;
+  if (nameOrFile.find_first_of("./") == std::string::npos && !std::filesystem::exists(nameOrFile, ignored)) {
+    throw UserError(fmt::format("there is no model named '{}'", nameOrFile), suggest(nameOrFile, names));
+  }
+  return {nameOrFile, readFile(nameOrFile, kMaximumFileBytes)};
+}
+
+void addToModel(Model& model, const ModelSource& source) {
+  const Setting file = Setting::parse(source.text, source.name);
+  if (const auto version = file.find("version"); version && version->number(1) > kFormatVersion) {
+    version->fail(
+        fmt::format("is {}, but this Stickler reads model files of version {}", version->number(), kFormatVersion),
+        "use a newer Stickler");
+  }
+  if (const auto description = file.find("description")) description->text();
+  if (const auto core = file.find("core")) {
+    if (core->find("name")) model.core = {};
+    readCore(*core, model.core);
+  }
+  readBoard(file, model.board);
+  readCustomParts(file, model);
+  file.rejectUnknownKeys();
+}
+
+Model loadModel(const std::string& defaultCore, const std::vector<std::string>& namesOrFiles) {
+  Model model;
+  addToModel(model, findModel(defaultCore));
+  for (const std::string& name : namesOrFiles) addToModel(model, findModel(name));
+  return model;
+}
+
+Board defaultBoard() { return loadModel("virt").board; }
+
+}  // namespace stickler::model
