@@ -16,6 +16,7 @@ enum class TrapCause : uint8_t {
   IllegalInstruction,
   IllegalPacket,
   Unimplemented,  // a valid instruction that we cannot run: never delivered to the guest
+  EndlessWait,    // a wait for an interrupt that can never come: never delivered either
   UnitDisabled,   // the value is the Unit
   DivideByZero,
   FloatException,  // the value is the flags that were raised with their trap enabled

@@ -33,6 +33,14 @@ struct RegisterInfo {
   std::optional<uint16_t> dwarfNumber;
 };
 
+/// A control register or counter that lives in the hart, and not in a slot.
+struct SystemRegisterInfo {
+  std::string name;
+  /// As the architecture numbers it.
+  uint16_t number = 0;
+  uint8_t bytes = 0;
+};
+
 struct SystemResult {
   uint64_t value = 0;
   /// The packet does not retire. The engine fills in `pc` and `packetSize`.
@@ -59,6 +67,13 @@ class Hart {
   virtual bool enterHandler(const ir::Trap& trap) = 0;
   /// A mask of the interrupt lines that would be taken now if they were raised.
   virtual uint32_t enabledInterrupts() const = 0;
+
+  /// For debuggers and traces: these check no privilege and reach no observer, and a peek changes nothing.
+  virtual std::vector<SystemRegisterInfo> systemRegisters() const { return {}; }
+  virtual std::optional<uint64_t> peekSystemRegister(uint16_t /*number*/) const { return std::nullopt; }
+  virtual bool pokeSystemRegister(uint16_t /*number*/, uint64_t /*value*/) { return false; }
+  /// 0 is user mode, and RISC-V's machine mode is 3.
+  virtual unsigned privilege() const { return 0; }
 };
 
 }  // namespace stickler::machine
