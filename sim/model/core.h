@@ -20,6 +20,8 @@ struct CacheModel {
   /// The whole cost of a miss, with the time that the line spends on an idle bus.
   uint32_t missCycles = 0;
   Replacement replacement{};
+  /// The part of `missCycles` that is not spent on the bus.
+  uint32_t overheadCycles = 0;
 };
 
 /// How stores reach memory.
@@ -56,7 +58,7 @@ enum class OperandRule : uint8_t {
   /// `fastCycles` in all if the divisor is zero.
   ZeroDivisor,
   /// A cycle less for each quotient bit that the operands' leading groups of `step` bits rule out. `fastCycles` in all
-  /// for a quotient whose operands both fit in `fastBits`.
+  /// for a quotient whose operands both fit in `fastBits`. A remainder takes `remainderCycles` more.
   QuotientBits,
 };
 
@@ -75,11 +77,16 @@ struct OperationTiming {
   uint32_t occupancy = 1;
   /// A mask of the issue slots that can take it.
   uint8_t slots = UINT8_MAX;
+  /// It issues no sooner than this after the instruction before it, which must first get clear of the pipeline.
+  uint32_t drainCycles = 0;
+  /// Whether an instruction that issues in the same cycle can take its result late. A store always can.
+  bool feedsSameCycle = true;
 
   OperandRule rule = OperandRule::None;
   uint32_t step = 1;
-  uint32_t fastCycles = 0;
+  uint32_t fastCycles = 1;
   uint32_t fastBits = 0;
+  uint32_t remainderCycles = 0;
 };
 
 /// The timings of one instruction class.
@@ -114,6 +121,15 @@ struct BranchModel {
   uint32_t counters = 0;
   uint32_t indirectTargets = 0;
   uint32_t returnStack = 0;
+  /// Outcomes of recent branches that take part in choosing a counter.
+  uint32_t historyBits = 0;
+  /// If there is a target buffer, only the transfers that it holds are predicted taken.
+  uint32_t targetBuffer = 0;
+  uint32_t targetBufferWays = 1;
+  /// If not zero, a jump or call that goes further in bytes costs `indirectCycles`.
+  uint32_t jumpReach = 0;
+  /// Fetch follows at most one taken transfer in so many cycles.
+  uint32_t takenInterval = 0;
 };
 
 /// The operations that trap on this core, beyond those that the architecture requires.

@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "model/event_name.h"
+#include "model/sections.h"
+
+namespace stickler::model {
+namespace {
+
+/// With at most this for any one cost, a block's sum stays far inside 32 bits.
+constexpr uint64_t kMaxCycles = 10'000;
+constexpr uint64_t kMaxTableEntries = 1U << 16;
+constexpr uint64_t kMaxCacheBytes = 64U << 20;
+constexpr uint64_t kMaxWays = 64;
+constexpr uint64_t kMinLineBytes = 16;
+constexpr uint64_t kMaxLineBytes = 4096;
+constexpr uint64_t kMaxQueueEntries = 64;
+
+constexpr std::array<std::string_view, ir::kInstructionClasses> kClassNames = {
+    "alu",           "shift",         "multiply",  "multiply_high",  "divide",        "load",
+    "store",         "atomic",        "branch",    "jump",           "indirect_jump", "float_move",
+    "float_compare", "float_convert", "float_add", "float_multiply", "float_fused",   "float_divide",
+    "float_sqrt",    "vector",        "system",    "custom",         "nop",
+};
+
+template <typename Enum>
+void readChoice(const Setting& table, std::string_view key, Enum& value, const std::vector<std::string>& names) {
+  if (const auto found = table.find(key)) value = static_cast<Enum>(found->choice(names));
+}
+
+void readCycles(const Setting& table, std::string_view key, uint32_t& value, uint64_t minimum = 0) {
+  table.read(key, value, minimum, kMaxCycles);
+}
+
+/// Zero counts as a power of two here, where `minimum` allows it.
+void readPowerOfTwo(const Setting& table, std::string_view key, uint32_t& value, uint64_t minimum, uint64_t maximum) {
+  table.read(key, value, minimum, maximum);
+  if (value != 0 && !std::has_single_bit(value)) table[key].fail("must be a power of two");
+}
+
+uint8_t unitIndex(const Setting& name, std::vector<std::string>& units) {
+  const auto index = std::ranges::find(units, name.text()) - units.begin();
+  if (index == kMaxUnits) name.fail(fmt::format("is one unit too many: a core has at most {}", kMaxUnits));
+  if (index == std::ssize(units)) units.push_back(name.text());
+  return static_cast<uint8_t>(index);
+}
+
+void readOperandRule(const Setting& table, ir::InstructionClass kind, OperationTiming& timing) {
+  readChoice(table, "operand_rule", timing.rule, {"none", "shift-steps", "zero-divisor", "quotient-bits"});
+  const auto governed =
+      timing.rule == OperandRule::ShiftSteps ? ir::InstructionClass::Shift : ir::InstructionClass::Divide;
+  if (timing.rule != OperandRule::None && kind != governed) {
+    table["operand_rule"].fail(fmt::format("applies only to '{}'", kClassNames[raw(governed)]));
+  }
+  table.read("step", timing.step, 1, 64);
+  table.read("fast_bits", timing.fastBits, 0, 64);
+  readCycles(table, "fast_cycles", timing.fastCycles, 1);
+  readCycles(table, "remainder_cycles", timing.remainderCycles);
+  if (timing.fastCycles > timing.cycles) table.fail("has more 'fast_cycles' than 'cycles'");
+}
+
+void readOperation(const Setting& table, ir::InstructionClass kind, OperationTiming& timing, CoreModel& core) {
+  readCycles(table, "latency", timing.latency, 1);
+  readCycles(table, "cycles", timing.cycles, 1);
+  readCycles(table, "late_cycles", timing.lateCycles);
+  readCycles(table, "drain_cycles", timing.drainCycles);
+  table.read("feeds_same_cycle", timing.feedsSameCycle);
+  if (const auto unit = table.find("unit")) timing.unit = unitIndex(*unit, core.units);
+  readCycles(table, "occupancy", timing.occupancy, 1);
+  if (timing.occupancy > 1 && !timing.unit) table.fail("has an 'occupancy' but no 'unit' to occupy");
+  if (const auto slots = table.find("slots")) {
+    timing.slots = 0;
+    for (const Setting& slot : slots->list()) timing.slots |= 1U << slot.number(0, core.issueWidth - 1);
+    if (timing.slots == 0) slots->fail("needs at least one slot");
+  }
+  readOperandRule(table, kind, timing);
+}
+
+void readOperations(const Setting& operations, CoreModel& core) {
+  for (size_t index = 0; index < kClassNames.size(); ++index) {
+    const auto table = operations.find(kClassNames[index]);
+    if (!table) continue;
+    const auto kind = static_cast<ir::InstructionClass>(index);
+    ClassTiming& timings = core.operations[index];
+    for (OperationTiming* variant : {&timings.plain, &timings.wide, &timings.subword}) {
+      readOperation(*table, kind, *variant, core);
+    }
+    if (const auto wide = table->find("wide")) readOperation(*wide, kind, timings.wide, core);
+    if (kind != ir::InstructionClass::Load && kind != ir::InstructionClass::Store) continue;
+    if (const auto subword = table->find("subword")) readOperation(*subword, kind, timings.subword, core);
+  }
+}
+
+void readBranches(const Setting& table, BranchModel& branches) {
+  readChoice(table, "predictor", branches.predictor, {"none", "backward-taken", "counters"});
+  readCycles(table, "taken_cycles", branches.takenCycles);
+  readCycles(table, "jump_cycles", branches.jumpCycles);
+  readCycles(table, "indirect_cycles", branches.indirectCycles);
+  readCycles(table, "loop_end_cycles", branches.loopEndCycles);
+  readCycles(table, "mispredict_cycles", branches.mispredictCycles);
+  readCycles(table, "taken_interval", branches.takenInterval);
+  readPowerOfTwo(table, "counters", branches.counters, 0, kMaxTableEntries);
+  readPowerOfTwo(table, "indirect_targets", branches.indirectTargets, 0, kMaxTableEntries);
+  readPowerOfTwo(table, "target_buffer", branches.targetBuffer, 0, kMaxTableEntries);
+  readPowerOfTwo(table, "target_buffer_ways", branches.targetBufferWays, 1, kMaxWays);
+  table.read("return_stack", branches.returnStack, 0, kMaxTableEntries);
+  table.read("history_bits", branches.historyBits, 0, std::countr_zero(kMaxTableEntries));
+  table.read("jump_reach", branches.jumpReach);
+
+  if (branches.predictor == Predictor::Counters && branches.counters < 1U << branches.historyBits) {
+    table.fail(fmt::format("needs 'counters' to be at least {}", 1U << branches.historyBits));
+  }
+  if (branches.targetBuffer != 0 && branches.predictor != Predictor::Counters) {
+    table.fail("has a 'target_buffer', which needs predictor = \"counters\"");
+  }
+  if (branches.targetBuffer != 0 && branches.targetBuffer < branches.targetBufferWays) {
+    table.fail("has more 'target_buffer_ways' than the 'target_buffer' has entries");
+  }
+}
+
+void readCache(const Setting& table, std::optional<CacheModel>& optionalCache) {
+  CacheModel cache = optionalCache.value_or(CacheModel{.ways = 1, .lineBytes = 64});
+  uint64_t bytes = optionalCache ? uint64_t{cache.sets} * cache.ways * cache.lineBytes : table["bytes"].number();
+  table.read("bytes", bytes, 0, kMaxCacheBytes);
+  table.read("ways", cache.ways, 1, kMaxWays);
+  readPowerOfTwo(table, "line_bytes", cache.lineBytes, kMinLineBytes, kMaxLineBytes);
+  readCycles(table, "miss_cycles", cache.overheadCycles);
+  readChoice(table, "replacement", cache.replacement, {"round-robin", "lru"});
+
+  const uint32_t setBytes = cache.ways * cache.lineBytes;
+  cache.sets = static_cast<uint32_t>(bytes / setBytes);
+  if (bytes != 0 && (bytes % setBytes != 0 || !std::has_single_bit(cache.sets))) {
+    table.fail(fmt::format("cannot have {} bytes in {} ways of {}-byte lines", bytes, cache.ways, cache.lineBytes),
+               "'bytes' must be 'ways' times 'line_bytes' times a power of two");
+  }
+  optionalCache = bytes == 0 ? std::nullopt : std::optional(cache);
+}
+
+void readMemorySystem(const Setting& section, CoreModel& core) {
+  if (const auto table = section.find("instruction_cache")) readCache(*table, core.instructionCache);
+  if (const auto table = section.find("data_cache")) readCache(*table, core.dataCache);
+  if (const auto table = section.find("stores")) {
+    table->read("write_through", core.stores.writeThrough);
+    table->read("buffer_entries", core.stores.bufferEntries, 1, kMaxQueueEntries);
+    table->read("replay_window", core.stores.replayWindow, 0, kMaxQueueEntries);
+    readCycles(*table, "replay_cycles", core.stores.replayCycles);
+  }
+  if (const auto table = section.find("bus")) {
+    readPowerOfTwo(*table, "word_bytes", core.bus.wordBytes, 1, kMaxLineBytes);
+    table->read("word_cycles", core.bus.wordCycles, 0, kMaxCycles / 10);
+  }
+  for (std::optional<CacheModel>* cache : {&core.instructionCache, &core.dataCache}) {
+    if (!*cache) continue;
+    const uint32_t words = std::max(1U, (*cache)->lineBytes / core.bus.wordBytes);
+    (*cache)->missCycles = (*cache)->overheadCycles + words * core.bus.wordCycles;
+  }
+}
+
+/// Every core counts event n under the selector n + 1, unless its file gives that value another meaning.
+void readEventSelectors(const std::optional<Setting>& table, CoreModel& core) {
+  if (core.eventSelectors.empty()) {
+    for (size_t index = 0; index < kEvents; ++index) core.eventSelectors.emplace_back(index + 1, Event(index));
+  }
+  for (size_t index = 0; table && index < kEvents; ++index) {
+    const auto setting = table->find(kEventNames[index]);
+    if (!setting) continue;
+    for (const Setting& selector : setting->isList() ? setting->list() : std::vector{*setting}) {
+      const uint64_t value = selector.number(1);
+      std::erase_if(core.eventSelectors, [&](const auto& known) { return known.first == value; });
+      core.eventSelectors.emplace_back(value, Event(index));
+    }
+  }
+}
+
+}  // namespace
+
+void readCore(const Setting& section, CoreModel& core) {
+  section.read("name", core.name);
+  section.read("clock_hertz", core.clockHertz, 1, 1'000'000'000'000);
+  section.read("issue_width", core.issueWidth, 1, kMaxIssueWidth);
+  readChoice(section, "grouping", core.grouping, {"dynamic", "bundles", "packets"});
+  readCycles(section, "trap_cycles", core.trapCycles, 1);
+  if (const auto table = section.find("operations")) readOperations(*table, core);
+  if (const auto table = section.find("branches")) readBranches(*table, core.branches);
+  readMemorySystem(section, core);
+  if (const auto table = section.find("traps")) {
+    table->read("divide_by_zero", core.traps.divideByZero);
+    table->read("misaligned_access", core.traps.misalignedAccess);
+  }
+  readEventSelectors(section.find("events"), core);
+}
+
+}  // namespace stickler::model
