@@ -1,0 +1,112 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+
+#include "support/types.h"
+
+namespace stickler::image {
+struct Layout;
+}
+
+namespace stickler::check {
+
+/// What an effect acts on. Two builds agree on it whatever addresses they chose.
+struct Subject {
+  enum class Kind : uint8_t {
+    /// An object with static storage.
+    Global,
+    /// A variable in a stack frame, whichever call it belongs to.
+    Local,
+    /// Memory that has no name, such as the heap.
+    Memory,
+    Device,
+    /// A counter or control register.
+    Register,
+    /// A marker or coprocessor instruction.
+    Instruction,
+    /// A trap's cause, or an interrupt line.
+    Event,
+    /// The host's clock.
+    Clock,
+  };
+
+  Kind kind{};
+  std::string name;
+  /// Tells apart things of one name: the file and function that declare a static or a local.
+  std::string scope;
+  /// An object's type, if it is known.
+  std::shared_ptr<const image::Layout> layout;
+};
+
+enum class SubjectId : uint32_t {};
+
+/// The subjects of one run or comparison.
+class Subjects {
+ public:
+  /// Subjects of the same kind, name and scope are one, and keep the first layout that is given.
+  SubjectId intern(Subject subject);
+  const Subject& operator[](SubjectId id) const { return subjects_[raw(id)]; }
+  size_t size() const { return subjects_.size(); }
+
+ private:
+  std::deque<Subject> subjects_;
+  std::map<std::tuple<Subject::Kind, std::string, std::string>, SubjectId> ids_;
+};
+
+/// Something that the bus or a register saw.
+struct Effect {
+  enum class Kind : uint8_t {
+    Read,
+    Write,
+    Marker,
+    Trap,
+    Interrupt,
+    /// The hart waited for an interrupt.
+    Wait,
+  };
+
+  Kind kind{};
+  /// In bytes, for memory and devices.
+  uint8_t size = 0;
+  /// It may be a plain access, so it is no fault if the other build lacks it.
+  bool optional = false;
+  /// It read time or events.
+  bool isCounter = false;
+  SubjectId subject{};
+  /// Into an object. For a device it is the address, for a marker the encoding, for a trap the ir::TrapCause, and for
+  /// an interrupt the line.
+  uint64_t offset = 0;
+  /// What was read or written, or a marker's result.
+  uint64_t value = 0;
+  /// A marker's.
+  std::array<uint64_t, 2> operands{};
+  /// The bits of `value` that depend on timing. They are not compared, and a candidate's read gets the reference's.
+  uint64_t timedBits = 0;
+
+  // The rest says where and when it happened in its own build, and is never part of its identity.
+
+  GuestAddress address{};
+  GuestAddress pc{};
+  /// The calls that led here, innermost first: an address within each calling instruction, or zero.
+  std::array<GuestAddress, 2> callers{};
+  /// The stack pointer at the function's entry, or zero.
+  GuestAddress frame{};
+  /// Packets before this one. Effects of one packet share it.
+  uint64_t retired = 0;
+  Cycles cycles{};
+
+  bool isAccess() const { return size != 0; }
+};
+
+/// "status", "ring.slots[2].head", "0x10010004" or "mcycle".
+std::string nameOf(const Effect& effect, const Subjects& subjects);
+
+/// "read  mcycle" or "write work = 1".
+std::string describe(const Effect& effect, const Subjects& subjects);
+
+}  // namespace stickler::check

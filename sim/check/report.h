@@ -1,0 +1,130 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "image/debug_info.h"
+
+namespace stickler::check {
+
+enum class FindingKind : uint8_t {
+  Elided,
+  Inserted,
+  Reordered,
+  Resized,
+  FpMoved,
+  FpElided,
+  Speculated,
+  UnitDisabled,
+  IllegalPacket,
+  Diverged,
+  Value,
+  Escaped,
+  OverFenced,
+};
+constexpr size_t kFindingKinds = raw(FindingKind::OverFenced) + 1;
+
+enum class Severity : uint8_t { Error, Warning, Note };
+
+enum class Verdict : uint8_t { Clean, Findings, Inconclusive };
+
+/// As reports spell them: "fp-moved", "error", "clean".
+std::string_view nameOf(FindingKind kind);
+std::string_view nameOf(Severity severity);
+std::string_view nameOf(Verdict verdict);
+/// One sentence.
+std::string_view meaningOf(FindingKind kind);
+
+struct CodeLine {
+  GuestAddress pc{};
+  std::string text;
+};
+
+/// A place in one build.
+struct Site {
+  GuestAddress pc{};
+  /// The user's own line: the call, if the instruction lies in a small accessor or a library.
+  image::SourceFrame source;
+  /// The frames from there down to the instruction, outermost first.
+  std::vector<image::SourceFrame> beneath;
+  /// The code around `pc`. Only a finding's own two sites have it.
+  std::vector<CodeLine> disassembly;
+};
+
+struct EffectLine {
+  /// "write work = 1".
+  std::string text;
+  Site site;
+};
+
+/// One row of the two builds' effects, side by side.
+struct Row {
+  std::optional<EffectLine> reference;
+  std::optional<EffectLine> candidate;
+  bool differs = false;
+};
+
+/// Another place that explains a finding, such as the write that enabled a unit too late.
+struct Remark {
+  std::string message;
+  Site site;
+};
+
+struct Finding {
+  FindingKind kind{};
+  Severity severity{};
+  std::string subject;
+  /// How often it happened at this site.
+  uint64_t count = 1;
+  std::string message;
+  /// The likely cause in the source; may be empty.
+  std::string help;
+  std::optional<Site> reference;
+  std::optional<Site> candidate;
+  std::vector<Remark> remarks;
+  /// The effects around its first occurrence.
+  std::vector<Row> context;
+  /// For over-fenced.
+  std::optional<uint64_t> cyclesLost;
+  /// How many of the reference's effects came before its first occurrence.
+  uint64_t position = 0;
+
+  /// Where to point the user, if anywhere.
+  const Site* site() const;
+};
+
+struct RunCounters {
+  uint64_t instructions = 0;
+  Cycles cycles{};
+};
+
+struct Report {
+  static constexpr size_t kTimelineRows = 500;
+
+  /// Findings if there is an error or a warning; notes alone leave it clean.
+  Verdict verdict = Verdict::Clean;
+  /// By severity, and then by time.
+  std::vector<Finding> findings;
+
+  uint64_t effectsCompared = 0;
+  /// How many of each the compared effects touched.
+  uint64_t objects = 0, devices = 0, registers = 0, markers = 0;
+  /// The comparison ended at the user's --until or --max-effects, and not with the program.
+  bool stoppedEarly = false;
+  std::vector<std::string> unchecked;
+  /// For an inconclusive verdict: why, and what to do about it.
+  std::string reason;
+  std::string help;
+
+  /// "-O0" and "-O2", or the names of the files.
+  std::string referenceLabel, candidateLabel;
+  RunCounters referenceCounters, candidateCounters;
+  /// The first kTimelineRows of the comparison, if Options::keepTimeline asks for them.
+  std::vector<Row> timeline;
+
+  size_t count(Severity severity) const;
+};
+
+}  // namespace stickler::check

@@ -1,0 +1,85 @@
+#include "image/debug_info.h"
+
+#include <fmt/core.h>
+#include <llvm/Demangle/Demangle.h>
+
+#include <cstdlib>
+
+#include "image/dwarf.h"
+
+namespace stickler::image {
+namespace {
+
+std::string known(const std::string& text) { return text == llvm::DILineInfo::BadString ? std::string() : text; }
+
+std::vector<SourceFrame> readFrames(llvm::DWARFContext& context, GuestAddress pc) {
+  using Specifier = llvm::DILineInfoSpecifier;
+  llvm::DWARFCompileUnit* unit = context.getCompileUnitForCodeAddress(raw(pc));
+  if (unit == nullptr) return {};
+  const std::string directory = unit->getCompilationDir() != nullptr ? unit->getCompilationDir() : "";
+  const llvm::DIInliningInfo inlining = context.getInliningInfoForAddress(
+      {raw(pc)}, {Specifier::FileLineInfoKind::AbsoluteFilePath, Specifier::FunctionNameKind::LinkageName});
+
+  std::vector<SourceFrame> frames;
+  for (uint32_t index = 0; index < inlining.getNumberOfFrames(); ++index) {
+    const llvm::DILineInfo& info = inlining.getFrame(index);
+    std::string file = known(info.FileName);
+    if (!directory.empty() && file.starts_with(directory + '/')) file.erase(0, directory.size() + 1);
+    frames.push_back({demangle(known(info.FunctionName)), std::move(file), directory, info.Line, info.Column});
+  }
+  return frames;
+}
+
+}  // namespace
+
+std::string SourceFrame::position() const {
+  return file.empty() || line == 0 ? file : fmt::format("{}:{}", file, line);
+}
+
+Dwarf::Dwarf(const std::filesystem::path& path) {
+  if (auto binary = ifValid(llvm::object::ObjectFile::createObjectFile(path.string()))) binary_ = std::move(*binary);
+}
+
+llvm::DWARFContext* Dwarf::context() {
+  if (!context_ && binary_.getBinary() != nullptr) {
+    // An executable's relocations have been applied already.
+    context_ = llvm::DWARFContext::create(*binary_.getBinary(), llvm::DWARFContext::ProcessDebugRelocations::Ignore,
+                                          nullptr, "", llvm::consumeError, llvm::consumeError);
+  }
+  return context_.get();
+}
+
+DebugInfo::DebugInfo(const Program& program) : program_(program), dwarf_(std::make_unique<Dwarf>(program.path)) {}
+
+DebugInfo::~DebugInfo() = default;
+
+bool DebugInfo::present() const { return dwarf_->context() != nullptr && dwarf_->context()->getNumCompileUnits() != 0; }
+
+const std::vector<SourceFrame>& DebugInfo::framesAt(GuestAddress pc) const {
+  std::vector<SourceFrame>& frames = dwarf_->frames[pc];
+  if (!frames.empty()) return frames;
+  if (llvm::DWARFContext* context = dwarf_->context()) frames = readFrames(*context, pc);
+  if (frames.empty()) frames.emplace_back();
+  if (frames.back().function.empty()) {
+    if (const Symbol* symbol = program_.symbolAt(pc)) frames.back().function = demangle(symbol->name);
+  }
+  return frames;
+}
+
+std::string DebugInfo::describe(GuestAddress pc) const {
+  const SourceFrame& frame = framesAt(pc).front();
+  const std::string where = frame.file.empty() ? fmt::format("{:#x}", raw(pc)) : frame.position();
+  return frame.function.empty() ? where : fmt::format("{} ({})", frame.function, where);
+}
+
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(symbol.c_str())) return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      demangler.isFunction() ? demangler.getFunctionName(nullptr, nullptr) : demangler.finishDemangle(nullptr, nullptr),
+      &std::free);
+  return name ? name.get() : symbol;
+}
+
+}  // namespace stickler::image

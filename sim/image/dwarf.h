@@ -1,0 +1,35 @@
+#pragma once
+
+// Private to this folder, because it includes LLVM.
+
+#include <llvm/DebugInfo/DWARF/DWARFCompileUnit.h>
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/Object/ObjectFile.h>
+
+#include <unordered_map>
+
+#include "image/debug_info.h"
+
+namespace stickler::image {
+
+class Dwarf {
+ public:
+  explicit Dwarf(const std::filesystem::path& path);
+
+  /// Null if the file cannot be read.
+  llvm::DWARFContext* context();
+
+  std::unordered_map<GuestAddress, std::vector<SourceFrame>> frames;
+
+ private:
+  llvm::object::OwningBinary<llvm::object::ObjectFile> binary_;
+  std::unique_ptr<llvm::DWARFContext> context_;
+};
+
+/// Broken DWARF counts as absent.
+template <typename Value>
+std::optional<Value> ifValid(llvm::Expected<Value> expected) {
+  return llvm::expectedToOptional(std::move(expected));
+}
+
+}  // namespace stickler::image

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/report.h"
+
+namespace stickler::report {
+
+/// How a report stands to an earlier one.
+struct Baseline {
+  struct Fixed {
+    std::string kind, severity, subject, message, file;
+    uint32_t line = 0;
+  };
+
+  /// For each finding of the report: the earlier one has it too.
+  std::vector<bool> known;
+  /// The earlier one's findings that are gone.
+  std::vector<Fixed> fixed;
+};
+
+/// Findings are matched by kind, subject, file and function, so they survive edits that move lines. Throws a UserError
+/// if the file is not a JSON report that we can read.
+Baseline compareWithBaseline(const check::Report& report, const std::filesystem::path& earlier);
+
+/// 0 clean, 1 a new finding at least as severe as `failOn`, 2 could not check.
+int exitStatus(const check::Report& report, check::Severity failOn = check::Severity::Error,
+               const std::optional<Baseline>& baseline = {});
+
+/// Like a compiler's diagnostics. It quotes the source files that still exist.
+std::string renderText(const check::Report& report, bool colour = false, const std::optional<Baseline>& baseline = {});
+std::string renderJson(const check::Report& report, const std::optional<Baseline>& baseline = {});
+std::string renderSarif(const check::Report& report, const std::optional<Baseline>& baseline = {});
+
+/// The last line of the text: "1 error; compared 3 effects on 1 volatile object and 1 register".
+std::string summarise(const check::Report& report);
+
+}  // namespace stickler::report
