@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,6 +24,8 @@ class Machine {
   Memory memory;
   CpuState& state;
   InterruptLines interrupts;
+  /// What the `time` CSR reads. A board's timer replaces it.
+  std::function<uint64_t()> time = [this] { return raw(state.cycles); };
 
   /// A device hides any memory, and any device attached earlier, in its range.
   void attach(AddressRange range, std::shared_ptr<Device> device);

@@ -188,6 +188,12 @@ void readCore(const Setting& section, CoreModel& core) {
   if (const auto table = section.find("traps")) {
     table->read("divide_by_zero", core.traps.divideByZero);
     table->read("misaligned_access", core.traps.misalignedAccess);
+    table->read("enable_csr", core.traps.enableCsr, 0, 0xbff);
+    if (table->find("float")) core.traps.floatExceptions = 0;
+    for (const Setting& exception : table->items("float")) {
+      core.traps.floatExceptions |=
+          1U << exception.choice({"inexact", "underflow", "overflow", "divide_by_zero", "invalid"});
+    }
   }
   readEventSelectors(section.find("events"), core);
 }

@@ -136,6 +136,10 @@ struct BranchModel {
 struct TrapModel {
   bool divideByZero = false;
   bool misalignedAccess = false;
+  /// A mask of ir::FloatFlag.
+  uint8_t floatExceptions = 0;
+  /// The CSR through which a RISC-V program switches the division and floating-point traps off and on.
+  uint16_t enableCsr = 0x800;
 };
 
 struct CoreModel {

@@ -1,0 +1,211 @@
+#include "isa/riscv/csr_file.h"
+
+#include <fmt/core.h>
+
+#include "isa/riscv/float_csrs.h"
+
+namespace stickler::isa::riscv {
+namespace {
+
+using enum Csr::Kind;
+
+constexpr uint8_t kCustomUnit = machine::unitBit(ir::Unit::Custom);
+/// In `trapen`, above the five floating-point enables.
+constexpr unsigned kDivideTrapBit = 5;
+/// Machine mode's three standard lines, and those that are left to the platform.
+constexpr uint32_t kInterruptLines = 0xffff0888;
+
+uint64_t updated(CsrAccess::Operation operation, uint64_t old, uint64_t operand) {
+  switch (operation) {
+    case CsrAccess::Operation::Set: return old | operand;
+    case CsrAccess::Operation::Clear: return old & ~operand;
+    default: return operand;
+  }
+}
+
+}  // namespace
+
+CsrFile::CsrFile(const Profile& profile, machine::Machine& machine, Privileged& privileged, StartMode mode)
+    : profile_(profile), machine_(machine), privileged_(privileged), counters_(machine) {
+  enableTraps(UINT64_MAX);
+  if (const std::optional<model::Gate>& gate = machine.model.gate) {
+    setGate(mode == StartMode::Process || bitField(readUngated(*find(gate->csr)), gate->bit, 1) != 0);
+  }
+  if (mode == StartMode::Process) {
+    privileged.startProcess();
+    counterEnable_ = UINT32_MAX;
+  }
+}
+
+CsrFile::Entry* CsrFile::find(uint16_t number) const {
+  auto found = entries_.find(number);
+  if (found == entries_.end()) {
+    std::optional<Csr> csr = findCsr(number, profile_, machine_.model);
+    if (!csr) return nullptr;
+    const uint64_t resetValue = csr->custom != nullptr ? csr->custom->resetValue : 0;
+    found = entries_.emplace(number, Entry{std::move(*csr), resetValue}).first;
+  }
+  return &found->second;
+}
+
+std::optional<std::string> CsrFile::refusal(const Entry* entry, CsrAccess access) const {
+  if (entry == nullptr) return fmt::format("this core has no CSR {:#x}; a model file can declare it", access.number());
+  const Csr& csr = entry->csr;
+  if (csr.isReadOnly() && access.writes()) return csr.name + " is read-only";
+  if (privileged_.privilege == Privilege::Machine) return std::nullopt;
+  if (csr.leastPrivilege() != raw(Privilege::User)) return csr.name + " needs machine mode";
+  if (csr.isCounter() && bitField(counterEnable_, csr.counterIndex(), 1) == 0) {
+    return "mcounteren keeps user mode from reading " + csr.name;
+  }
+  return std::nullopt;
+}
+
+machine::RegisterAccess CsrFile::describe(const Csr& csr, bool isWrite, uint64_t value) const {
+  // When a line rises depends on the cycle count, so polling `mip` is like polling a counter.
+  const bool isTimed = csr.kind == InterruptPending || (csr.custom != nullptr && csr.custom->result.isCounter());
+  const uint64_t hardwareBits = csr.kind == Status             ? privileged_.dirtyBits(value)
+                                : csr.kind == InterruptPending ? kInterruptLines
+                                                               : 0;
+  return {csr.name, isWrite, csr.isCounter() || isTimed, value, hardwareBits};
+}
+
+machine::SystemResult CsrFile::access(CsrAccess access, uint64_t operand) {
+  Entry* entry = find(access.number());
+  if (std::optional<std::string> reason = refusal(entry, access)) {
+    return {.trap = ir::Trap{.cause = ir::TrapCause::IllegalInstruction,
+                             .value = access.encoding.bits,
+                             .detail = std::move(*reason)}};
+  }
+  uint64_t old = 0;
+  if (access.reads()) {
+    machine::RegisterAccess seen = describe(entry->csr, false, read(*entry));
+    ++entry->reads;
+    machine_.observer().onRegister(seen);
+    old = profile_.truncate(seen.value);
+  }
+  if (access.writes()) {
+    const uint64_t value = updated(access.operation(), old, operand);
+    write(*entry, value, Writer::Instruction);
+    machine::RegisterAccess seen = describe(entry->csr, true, value);
+    machine_.observer().onRegister(seen);
+  }
+  return {old};
+}
+
+std::vector<machine::SystemRegisterInfo> CsrFile::list() const {
+  std::vector<machine::SystemRegisterInfo> registers;
+  for (uint16_t number = 0; number < kCsrNumbers; ++number) {
+    const Entry* entry = find(number);
+    if (entry != nullptr) registers.push_back({entry->csr.name, number, static_cast<uint8_t>(profile_.xlen() / 8)});
+  }
+  return registers;
+}
+
+std::optional<uint64_t> CsrFile::peek(uint16_t number) const {
+  const Entry* entry = find(number);
+  return entry != nullptr ? std::optional(read(*entry)) : std::nullopt;
+}
+
+bool CsrFile::poke(uint16_t number, uint64_t value) {
+  Entry* entry = find(number);
+  if (entry == nullptr || entry->csr.isReadOnly()) return false;
+  write(*entry, profile_.truncate(value), Writer::Debugger);
+  return true;
+}
+
+bool CsrFile::holdsGate(const Csr& csr) const { return machine_.model.gate && machine_.model.gate->csr == csr.number; }
+
+void CsrFile::setGate(bool open) {
+  machine_.state.enabledUnits = (machine_.state.enabledUnits & ~kCustomUnit) | (open ? kCustomUnit : 0);
+}
+
+uint64_t CsrFile::read(const Entry& entry) const {
+  uint64_t value = readUngated(entry);
+  // The gate may be a bit that a standard CSR does not otherwise keep.
+  if (holdsGate(entry.csr) && (machine_.state.enabledUnits & kCustomUnit) != 0) {
+    value |= uint64_t{1} << machine_.model.gate->bit;
+  }
+  return profile_.truncate(value);
+}
+
+uint64_t CsrFile::readPlain(const Entry& entry) const {
+  if (entry.csr.custom == nullptr) return entry.value;
+  const model::CustomResult& result = entry.csr.custom->result;
+  switch (result.kind) {
+    case model::CustomResult::Kind::Sequence: return result.valueAt(entry.reads);
+    case model::CustomResult::Kind::Cycles: return raw(machine_.state.cycles);
+    case model::CustomResult::Kind::Retired: return machine_.state.retired;
+    default: return entry.value;
+  }
+}
+
+uint64_t CsrFile::readUngated(const Entry& entry) const {
+  const Csr& csr = entry.csr;
+  const machine::CpuState& state = machine_.state;
+  switch (csr.kind) {
+    case Zero: return 0;
+    case Plain: return readPlain(entry);
+    case Float: {
+      uint64_t value = 0;
+      for (const FloatField& field : floatFieldsOf(csr.number)) value |= uint64_t{state[field.control]} << field.lowest;
+      return value;
+    }
+    case Status: return privileged_.status();
+    case Isa: return profile_.extensions | profile_.topBit() >> (profile_.is64() ? 0 : 1);
+    case InterruptEnable: return privileged_.mie;
+    case InterruptPending: return machine_.interrupts.pending(state.cycles);
+    case TrapVector: return privileged_.mtvec.value_or(0);
+    case ExceptionPc: return privileged_.mepc;
+    case Cause: return privileged_.mcause;
+    case TrapValue: return privileged_.mtval;
+    case CounterEnable: return counterEnable_;
+    case CounterInhibit: return counters_.inhibited();
+    case EventSelector: return counters_.selector(csr.counterIndex());
+    case Counter: return counters_.read(csr.counterIndex());
+    case CounterHigh: return counters_.read(csr.counterIndex()) >> 32;
+    case TrapEnable: return state[ir::FloatControl::TrapEnables] | state[kDivideTrapSlot] << kDivideTrapBit;
+  }
+  return 0;
+}
+
+void CsrFile::write(Entry& entry, uint64_t value, Writer writer) {
+  const Csr& csr = entry.csr;
+  if (holdsGate(csr)) setGate(bitField(value, machine_.model.gate->bit, 1) != 0);
+  switch (csr.kind) {
+    case Zero:
+    case Isa:
+    case InterruptPending: break;
+    case Plain: entry.value = value; break;
+    case Float:
+      for (const FloatField& field : floatFieldsOf(csr.number)) {
+        machine_.state[field.control] = bitField(value, field.lowest, field.bits);
+      }
+      break;
+    case Status: privileged_.setStatus(value); break;
+    case InterruptEnable: privileged_.mie = value & kInterruptLines; break;
+    case TrapVector: privileged_.mtvec = value & ~uint64_t{2}; break;
+    case ExceptionPc: privileged_.mepc = alignDown(value, profile_.has('c') ? 2 : 4); break;
+    case Cause: privileged_.mcause = value; break;
+    case TrapValue: privileged_.mtval = value; break;
+    case CounterEnable: counterEnable_ = static_cast<uint32_t>(value); break;
+    case CounterInhibit: counters_.inhibit(static_cast<uint32_t>(value), writer); break;
+    case EventSelector: counters_.select(csr.counterIndex(), value, writer); break;
+    case Counter:
+    case CounterHigh: writeCounter(csr, value, writer); break;
+    case TrapEnable: enableTraps(value); break;
+  }
+}
+
+void CsrFile::writeCounter(const Csr& csr, uint64_t value, Writer writer) {
+  const unsigned shift = csr.kind == CounterHigh ? 32 : 0;
+  const uint64_t otherHalf = counters_.read(csr.counterIndex()) & ~(lowMask(profile_.xlen()) << shift);
+  counters_.write(csr.counterIndex(), otherHalf | value << shift, writer);
+}
+
+void CsrFile::enableTraps(uint64_t mask) {
+  const model::TrapModel& traps = machine_.model.core.traps;
+  machine_.state[ir::FloatControl::TrapEnables] = mask & traps.floatExceptions;
+  machine_.state[kDivideTrapSlot] = traps.divideByZero ? bitField(mask, kDivideTrapBit, 1) : 0;
+}
+
+}  // namespace stickler::isa::riscv

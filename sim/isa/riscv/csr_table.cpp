@@ -1,0 +1,97 @@
+#include "isa/riscv/csr_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "isa/riscv/float_csrs.h"
+
+namespace stickler::isa::riscv {
+namespace {
+
+using enum Csr::Kind;
+
+enum class Needs : uint8_t { Nothing, Rv32, Fpu };
+
+/// The members of a family are numbered from `firstIndex`, which takes the place of "{}" in their names.
+struct CsrForm {
+  uint16_t number;
+  std::string_view name;
+  Csr::Kind kind;
+  Needs needs = Needs::Nothing;
+  uint16_t count = 1;
+  uint16_t firstIndex = 0;
+};
+
+constexpr CsrForm kStandardCsrs[] = {
+    {kFflags, "fflags", Float, Needs::Fpu},
+    {kFrm, "frm", Float, Needs::Fpu},
+    {kFcsr, "fcsr", Float, Needs::Fpu},
+    {0x300, "mstatus", Status},
+    {0x301, "misa", Isa},
+    {0x304, "mie", InterruptEnable},
+    {0x305, "mtvec", TrapVector},
+    {0x306, "mcounteren", CounterEnable},
+    {0x30a, "menvcfg", Zero},
+    {0x310, "mstatush", Zero, Needs::Rv32},
+    {0x31a, "menvcfgh", Zero, Needs::Rv32},
+    {0x320, "mcountinhibit", CounterInhibit},
+    {0x323, "mhpmevent{}", EventSelector, Needs::Nothing, 29, 3},
+    {0x340, "mscratch", Plain},
+    {0x341, "mepc", ExceptionPc},
+    {0x342, "mcause", Cause},
+    {0x343, "mtval", TrapValue},
+    {0x344, "mip", InterruptPending},
+    {0x3a0, "pmpcfg0", Zero},
+    {0x3a1, "pmpcfg1", Zero, Needs::Rv32},
+    {0x3a2, "pmpcfg2", Zero},
+    {0x3a3, "pmpcfg3", Zero, Needs::Rv32},
+    {0x3b0, "pmpaddr{}", Zero, Needs::Nothing, 16},
+    {0x7a0, "tselect", Zero},
+    {0x7a1, "tdata{}", Zero, Needs::Nothing, 3, 1},
+    {0xb00, "mcycle", Counter},
+    {0xb02, "minstret", Counter},
+    {0xb03, "mhpmcounter{}", Counter, Needs::Nothing, 29, 3},
+    {0xb80, "mcycleh", CounterHigh, Needs::Rv32},
+    {0xb82, "minstreth", CounterHigh, Needs::Rv32},
+    {0xb83, "mhpmcounter{}h", CounterHigh, Needs::Rv32, 29, 3},
+    {0xc00, "cycle", Counter},
+    {0xc01, "time", Counter},
+    {0xc02, "instret", Counter},
+    {0xc03, "hpmcounter{}", Counter, Needs::Nothing, 29, 3},
+    {0xc80, "cycleh", CounterHigh, Needs::Rv32},
+    {0xc81, "timeh", CounterHigh, Needs::Rv32},
+    {0xc82, "instreth", CounterHigh, Needs::Rv32},
+    {0xc83, "hpmcounter{}h", CounterHigh, Needs::Rv32, 29, 3},
+    {0xf11, "mvendorid", Zero},
+    {0xf12, "marchid", Zero},
+    {0xf13, "mimpid", Zero},
+    {0xf14, "mhartid", Zero},
+    {0xf15, "mconfigptr", Zero},
+};
+
+bool satisfies(const Profile& profile, Needs needs) {
+  return needs == Needs::Nothing || (needs == Needs::Rv32 ? !profile.is64() : profile.has('f'));
+}
+
+}  // namespace
+
+std::optional<Csr> findCsr(uint16_t number, const Profile& profile, const model::Model& model) {
+  for (const model::CustomRegister& custom : model.registers) {
+    if (!custom.matches(number)) continue;
+    const bool isFamily = custom.mask != kCsrNumbers - 1;
+    return Csr{isFamily ? fmt::format("{}_{:x}", custom.name, number) : custom.name, number, Plain, &custom};
+  }
+  const model::TrapModel& traps = model.core.traps;
+  if (number == traps.enableCsr && (traps.divideByZero || traps.floatExceptions != 0)) {
+    return Csr{"trapen", number, TrapEnable};
+  }
+  for (const CsrForm& form : kStandardCsrs) {
+    if (number < form.number || number >= form.number + form.count || !satisfies(profile, form.needs)) continue;
+    return Csr{fmt::format(fmt::runtime(form.name), form.firstIndex + number - form.number), number, form.kind};
+  }
+  if (model.gate && model.gate->csr == number) return Csr{fmt::format("csr_{:x}", number), number, Plain};
+  return std::nullopt;
+}
+
+}  // namespace stickler::isa::riscv

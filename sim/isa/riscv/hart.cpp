@@ -1,0 +1,181 @@
+#include "isa/riscv/hart.h"
+
+#include <fmt/core.h>
+
+#include "isa/riscv/csr_file.h"
+#include "isa/riscv/decoder.h"
+#include "isa/riscv/markers.h"
+#include "isa/riscv/registers.h"
+
+namespace stickler::isa::riscv {
+namespace {
+
+using ir::TrapCause;
+using Features = std::vector<std::string>;
+
+Features implementedFeatures() { return {"+m", "+a", "+f", "+d", "+c", "+zba", "+zbb", "+zbs", "+zicond"}; }
+
+/// Standard extensions that share no encoding with one another.
+Features recognisedFeatures() {
+  Features features = implementedFeatures();
+  features.insert(features.end(), {"+v", "+q", "+h", "+zcb", "+zbc", "+zfa", "+zfh", "+zk", "+zks", "+zacas", "+zabha",
+                                   "+zawrs", "+zicbom", "+zicboz"});
+  return features;
+}
+
+Features featuresOf(const image::Program& program) {
+  // A file with no attributes can still say in its header that it has 16 registers.
+  if (!program.features.empty() && program.features != Features{"+e"}) return program.features;
+  Features features = implementedFeatures();
+  features.insert(features.end(), program.features.begin(), program.features.end());
+  return features;
+}
+
+machine::SystemResult trapping(TrapCause cause, uint64_t value, std::string detail) {
+  return {.trap = ir::Trap{.cause = cause, .value = value, .detail = std::move(detail)}};
+}
+
+class RiscvHart final : public machine::Hart {
+ public:
+  RiscvHart(const image::Program& program, machine::Machine& machine, StartMode mode)
+      : machine_(machine),
+        architecture_(program.architecture),
+        decoder_(architecture_, featuresOf(program)),
+        profile_(decoder_.profile()),
+        traits_(describeTraits(profile_)),
+        registers_(describeRegisters(profile_)),
+        privileged_(profile_, machine),
+        csrs_(profile_, machine, privileged_, mode),
+        markers_(profile_, machine) {
+    // Registers of 32 bits have no upper half that could be wrong.
+    for (unsigned number = 0; !profile_.has('d') && number < kRegisters; ++number) {
+      machine.state[floatSlot(number)] = kNanBox;
+    }
+  }
+
+  const machine::HartTraits& traits() const override { return traits_; }
+  std::span<const machine::RegisterInfo> registers() const override { return registers_; }
+
+  ir::Packet lift(GuestAddress pc) override;
+  std::string disassemble(GuestAddress pc) override;
+  machine::SystemResult system(uint64_t request, uint64_t a, uint64_t b) override;
+
+  bool enterHandler(const ir::Trap& trap) override { return privileged_.enterHandler(trap); }
+  uint32_t enabledInterrupts() const override { return privileged_.enabledInterrupts(); }
+
+  std::vector<machine::SystemRegisterInfo> systemRegisters() const override { return csrs_.list(); }
+  std::optional<uint64_t> peekSystemRegister(uint16_t number) const override { return csrs_.peek(number); }
+  bool pokeSystemRegister(uint16_t number, uint64_t value) override { return csrs_.poke(number, value); }
+  unsigned privilege() const override { return raw(privileged_.privilege); }
+
+ private:
+  Decoder& widestDecoder();
+  void liftInstruction(Lifter& lift);
+  static bool liftWith(Decoder& decoder, Lifter& lift);
+  machine::SystemResult waitForInterrupt(Encoding encoding);
+
+  machine::Machine& machine_;
+  const image::Architecture architecture_;
+  Decoder decoder_;
+  std::optional<Decoder> widestDecoder_;
+  const Profile& profile_;
+  const machine::HartTraits traits_;
+  const std::vector<machine::RegisterInfo> registers_;
+  Privileged privileged_;
+  CsrFile csrs_;
+  Markers markers_;
+};
+
+Decoder& RiscvHart::widestDecoder() {
+  if (!widestDecoder_) widestDecoder_.emplace(architecture_, recognisedFeatures());
+  return *widestDecoder_;
+}
+
+ir::Packet RiscvHart::lift(GuestAddress pc) {
+  const std::optional<Encoding> encoding = fetch(machine_.memory, pc);
+  Lifter lift(profile_, machine_, pc, encoding.value_or(Encoding{}));
+  if (raw(pc) % (profile_.has('c') ? 2 : 4) != 0) {
+    lift.trap(TrapCause::FetchMisaligned, raw(pc));
+  } else if (!encoding) {
+    const bool startsWell = machine_.memory.allows({pc, 2}, machine::kExecutable);
+    lift.trap(TrapCause::FetchFault, raw(startsWell ? pc + 2 : pc));
+  } else {
+    liftInstruction(lift);
+  }
+  return std::move(lift).finish();
+}
+
+bool RiscvHart::liftWith(Decoder& decoder, Lifter& lift) {
+  const std::optional<Decoder::Instruction> instruction = decoder.decode(lift.encoding);
+  if (!instruction) return false;
+  if (instruction->semantics) {
+    instruction->semantics(lift, instruction->operands);
+  } else {
+    lift.trap(TrapCause::Unimplemented, lift.encoding.bits, *decoder.disassemble(lift.encoding, lift.pc));
+  }
+  return true;
+}
+
+void RiscvHart::liftInstruction(Lifter& lift) {
+  if (const model::CustomInstruction* declared = markers_.declared(lift.encoding)) {
+    Markers::lift(lift, *declared);
+    if (declared->result.kind != model::CustomResult::Kind::Standard) return;
+    // The model vouches for the instruction, even if the file does not name its extension.
+    if (!liftWith(decoder_, lift) && !liftWith(widestDecoder(), lift)) lift.illegal("it has no standard meaning");
+  } else if (liftWith(decoder_, lift)) {
+    return;
+  } else if (const model::CustomInstruction* marker = markers_.byDefault(lift.encoding)) {
+    Markers::lift(lift, *marker);
+  } else {
+    const std::optional<std::string> text = widestDecoder().disassemble(lift.encoding, lift.pc);
+    lift.illegal(text ? fmt::format("'{}' is outside the ISA that the file's attributes name", *text) : "");
+  }
+}
+
+std::string RiscvHart::disassemble(GuestAddress pc) {
+  const std::optional<Encoding> encoding = fetch(machine_.memory, pc);
+  if (!encoding) return "(not executable)";
+  const model::CustomInstruction* declared = markers_.declared(*encoding);
+  if (declared != nullptr && declared->result.kind != model::CustomResult::Kind::Standard) {
+    return Markers::disassemble(*declared, *encoding);
+  }
+  if (std::optional<std::string> text = decoder_.disassemble(*encoding, pc)) return *text;
+  if (const auto* marker = markers_.byDefault(*encoding)) return Markers::disassemble(*marker, *encoding);
+  return widestDecoder()
+      .disassemble(*encoding, pc)
+      .value_or(fmt::format(".insn {:#0{}x}", encoding->bits, 2 + 2 * encoding->size()));
+}
+
+machine::SystemResult RiscvHart::waitForInterrupt(Encoding encoding) {
+  if (!privileged_.mayWait()) return trapping(TrapCause::IllegalInstruction, encoding.bits, "wfi needs machine mode");
+  // A line that `mie` enables ends the wait even while interrupts are off as a whole.
+  const Cycles wake = machine_.interrupts.earliest(privileged_.mie);
+  if (wake == kNever) {
+    return trapping(TrapCause::EndlessWait, 0,
+                    privileged_.mie == 0 ? "mie enables no interrupt" : "no interrupt that mie enables is due");
+  }
+  machine_.state.cycles = std::max(machine_.state.cycles, wake);
+  return {};
+}
+
+machine::SystemResult RiscvHart::system(uint64_t request, uint64_t a, uint64_t b) {
+  const auto [kind, encoding] = Request::unpack(request);
+  switch (kind) {
+    case Request::Kind::AccessCsr: return csrs_.access({encoding}, a);
+    case Request::Kind::ReturnFromTrap:
+      if (privileged_.privilege == Privilege::Machine) return {privileged_.returnFromTrap()};
+      return trapping(TrapCause::IllegalInstruction, encoding.bits, "mret needs machine mode");
+    case Request::Kind::WaitForInterrupt: return waitForInterrupt(encoding);
+    case Request::Kind::FenceInstructions: machine_.invalidateCode(); break;
+    case Request::Kind::Marker: return {markers_.run(encoding, a, b)};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::unique_ptr<machine::Hart> makeHart(const image::Program& program, machine::Machine& machine, StartMode mode) {
+  return std::make_unique<RiscvHart>(program, machine, mode);
+}
+
+}  // namespace stickler::isa::riscv
