@@ -1,0 +1,122 @@
+#!/usr/bin/env python3
+"""Runs GCC's gcc.c-torture/execute tests, and their ieee folder: whatever passes under QEMU must pass on Stickler.
+
+The tests come from Debian's gcc-12-source. Programs and QEMU's verdicts are kept in the work folder, so a second run
+needs only Stickler.
+"""
+
+import argparse
+import collections
+import concurrent.futures
+import dataclasses
+import enum
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Callable, Optional, Sequence
+
+ROOT = Path(__file__).resolve().parents[2]
+GCC_SOURCE = Path("/usr/src/gcc-12")
+SECONDS_TO_RUN = 60
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """`compiler` takes Stickler's path, a source, its flags and the output, and gives the command that builds it."""
+
+    compiler: Callable[[str, Path, list[str], Path], list[str]]
+    peer: list[str]
+
+
+def riscv_linux_gcc(_stickler: str, source: Path, flags: list[str], output: Path) -> list[str]:
+    return ["riscv64-linux-gnu-gcc", "-static", "-w", *flags, str(source), "-o", str(output), "-lm"]
+
+
+TARGETS = {
+    "riscv64": Target(riscv_linux_gcc, ["qemu-riscv64"]),
+}
+
+
+class Verdict(enum.Enum):
+    PASSED = "pass"
+    FAILED = "FAIL on Stickler alone"
+    PEER_FAILED = "fail under QEMU"
+    NOT_BUILT = "do not build"
+
+
+def unpack(folder: Path) -> list[Path]:
+    """Gives the tests, after unpacking them into the folder if it does not exist."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
+            # Some tests include files from the folders beside theirs.
+            subprocess.run(["tar", "-xf", str(next(GCC_SOURCE.glob("gcc-12*.tar.xz"))), "-C", partial,
+                            "--strip-components=2", "--wildcards", "*/gcc/testsuite/gcc.c-torture/execute",
+                            "*/gcc/testsuite/gcc.dg"], check=True)
+            Path(partial, "testsuite").rename(folder)
+    execute = folder / "gcc.c-torture" / "execute"
+    return sorted(execute.glob("*.c")) + sorted(execute.glob("ieee/*.c"))
+
+
+def flags_of(source: Path) -> list[str]:
+    """The options that the test asks for on every target."""
+    wanted = re.findall(r'\{ dg-(?:additional-)?options \{? ?"([^"]*)" ?\}? \}', source.read_text(errors="replace"))
+    return [flag for options in wanted for flag in options.split()]
+
+
+def run(command: Sequence[str]) -> Optional[bytes]:
+    """The output of a command that succeeds."""
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS_TO_RUN)
+    except subprocess.TimeoutExpired:
+        return None
+    return done.stdout if done.returncode == 0 else None
+
+
+def judge(arguments: argparse.Namespace, source: Path, level: str) -> Verdict:
+    target = TARGETS[arguments.target]
+    program = arguments.work / arguments.target / f"{source.parent.name}-{source.stem}{level}.elf"
+    expected = program.with_suffix(".out")
+    if not expected.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        if run(target.compiler(arguments.stickler, source, [level, *flags_of(source)], program)) is None:
+            return Verdict.NOT_BUILT
+        output = run([*target.peer, str(program)])
+        if output is None:
+            return Verdict.PEER_FAILED
+        expected.write_bytes(output)
+    grant = ["--allow-write", "/tmp"] if b"tmpnam" in source.read_bytes() else []
+    command = [arguments.stickler, "run", "--engine", arguments.engine, *grant, str(program)]
+    return Verdict.PASSED if run(command) == expected.read_bytes() else Verdict.FAILED
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--target", choices=TARGETS, default="riscv64")
+    parser.add_argument("--stickler", default=os.environ.get("STICKLER", str(ROOT / "build" / "stickler")))
+    parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit")
+    parser.add_argument("--sources", type=Path, default=ROOT / "build" / "torture" / "sources", metavar="DIR")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "torture", metavar="DIR")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth test")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    cases = [(source, level) for source in unpack(arguments.sources)[::arguments.every] for level in ("-O0", "-O2")]
+    counts: collections.Counter[Verdict] = collections.Counter()
+    with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
+        for (source, level), verdict in zip(cases, pool.map(lambda case: judge(arguments, *case), cases)):
+            counts[verdict] += 1
+            if verdict != Verdict.PASSED:
+                print(f"{source.parent.name}/{source.name} {level}: {verdict.value}", flush=True)
+    print(f"{arguments.target}: {len(cases)} programs:", ", ".join(f"{counts[each]} {each.value}" for each in Verdict))
+    return 0 if counts[Verdict.PASSED] > 0 and counts[Verdict.FAILED] == 0 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
