@@ -63,9 +63,9 @@ void Interpreter::leaveBlock(Block& block) {
     target = exit.indirect() ? GuestAddress{operand(exit.computedTarget)} : exit.target;
     break;
   }
-  if (!packet.exits.empty()) context_.core.chargeTransfer(packet, index, target);
 
   Edge& edge = context_.blocks.edge(block, index);
+  if (!packet.exits.empty()) context_.core.chargeTransfer(packet, index, target, edge.cost);
   state_.cycles += edge.cost.cycles;
   context_.count(edge.cost.events);
   ++edge.count;

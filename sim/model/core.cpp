@@ -100,6 +100,7 @@ void readBranches(const Setting& table, BranchModel& branches) {
   readCycles(table, "indirect_cycles", branches.indirectCycles);
   readCycles(table, "loop_end_cycles", branches.loopEndCycles);
   readCycles(table, "mispredict_cycles", branches.mispredictCycles);
+  readCycles(table, "late_cycles", branches.lateCycles);
   readCycles(table, "taken_interval", branches.takenInterval);
   readPowerOfTwo(table, "counters", branches.counters, 0, kMaxTableEntries);
   readPowerOfTwo(table, "indirect_targets", branches.indirectTargets, 0, kMaxTableEntries);

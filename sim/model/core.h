@@ -116,6 +116,8 @@ struct BranchModel {
   uint32_t loopEndCycles = 0;
   /// In place of the costs above.
   uint32_t mispredictCycles = 0;
+  /// On top of `mispredictCycles` or `indirectCycles`, if the transfer ran late for want of an operand.
+  uint32_t lateCycles = 0;
 
   /// Table sizes: zero, or a power of two.
   uint32_t counters = 0;

@@ -9,20 +9,36 @@ namespace stickler::timing {
 namespace {
 
 using ir::ExitKind;
+using model::Event;
 using model::Predictor;
 
 bool isBranch(const ir::Exit& exit) { return exit.conditional() && exit.kind != ExitKind::LoopEnd; }
 
-uint32_t takenCycles(const model::BranchModel& branches, const ir::Exit& exit) {
-  if (exit.kind == ExitKind::LoopEnd) return branches.loopEndCycles;
-  if (!exit.indirect()) return exit.conditional() ? branches.takenCycles : branches.jumpCycles;
-  const uint32_t entries = exit.kind == ExitKind::Return ? branches.returnStack : branches.indirectTargets;
-  return entries != 0 ? branches.takenCycles : branches.indirectCycles;
+/// The core has nothing that could tell where this exit leads before it runs.
+bool hasUnforeseenTarget(const model::BranchModel& branches, GuestAddress pc, const ir::Exit& exit) {
+  if (exit.kind == ExitKind::LoopEnd) return false;
+  if (exit.indirect()) return (exit.kind == ExitKind::Return ? branches.returnStack : branches.indirectTargets) == 0;
+  const uint64_t reach = branches.jumpReach;
+  return !exit.conditional() && reach != 0 && exit.target - pc + reach >= 2 * reach;
 }
 
-template <typename Entry>
-Entry& entryFor(std::span<Entry> table, GuestAddress pc) {
-  return table[(raw(pc) >> 1) & (table.size() - 1)];
+uint32_t foreseenCycles(const model::BranchModel& branches, const ir::Exit& exit) {
+  if (exit.kind == ExitKind::LoopEnd) return branches.loopEndCycles;
+  return exit.conditional() || exit.indirect() ? branches.takenCycles : branches.jumpCycles;
+}
+
+InlineTerms& withTables(InlineTerms& terms, machine::Memory& memory, const model::BranchModel& branches) {
+  if (branches.predictor == Predictor::Counters) terms.branchCounters = memory.arrayNear<uint8_t>(branches.counters);
+  if (branches.indirectTargets != 0) terms.indirectTargets = memory.arrayNear<uint64_t>(branches.indirectTargets);
+  if (branches.returnStack != 0) terms.returnDepth = &memory.constructNear<uint32_t>();
+  terms.returnStackSize = branches.returnStack;
+  terms.mispredictCycles = branches.mispredictCycles;
+
+  const bool learns = !terms.branchCounters.empty() || !terms.indirectTargets.empty() || terms.returnDepth != nullptr;
+  const bool hasOnePenalty = branches.takenCycles == 0 && branches.lateCycles == 0;
+  terms.transfers = (!learns || hasOnePenalty) && branches.historyBits == 0 && branches.targetBuffer == 0 &&
+                    branches.takenInterval == 0;
+  return terms;
 }
 
 }  // namespace
@@ -30,8 +46,10 @@ Entry& entryFor(std::span<Entry> table, GuestAddress pc) {
 FixedTransfer fixedTransfer(const model::BranchModel& branches, const ir::Packet& packet, ExitIndex exit) {
   FixedTransfer transfer;
   if (exit < packet.exits.size()) {
-    transfer.cycles = takenCycles(branches, packet.exits[exit]);
-    transfer.takesBranch = isBranch(packet.exits[exit]);
+    const ir::Exit& taken = packet.exits[exit];
+    transfer.unforeseen = hasUnforeseenTarget(branches, packet.pc, taken);
+    transfer.cycles = transfer.unforeseen ? branches.indirectCycles : foreseenCycles(branches, taken);
+    transfer.takesBranch = isBranch(taken);
   }
   if (branches.predictor != Predictor::BackwardTaken) return transfer;
   for (size_t index = 0; index <= exit && index < packet.exits.size(); ++index) {
@@ -39,32 +57,22 @@ FixedTransfer fixedTransfer(const model::BranchModel& branches, const ir::Packet
     const bool backward = !passed.indirect() && passed.target <= packet.pc;
     transfer.mispredicted |= isBranch(passed) && backward != (index == exit);
   }
-  if (transfer.mispredicted) transfer.cycles = std::max(transfer.cycles, branches.mispredictCycles);
+  if (transfer.mispredicted) {
+    transfer.cycles = std::max(transfer.cycles, branches.mispredictCycles);
+    transfer.unforeseen = true;
+  }
   return transfer;
 }
 
 BranchUnit::BranchUnit(machine::Machine& machine, const model::BranchModel& branches, InlineTerms& terms)
-    : state_(machine.state), model_(branches), tables_(terms) {
-  if (branches.predictor == Predictor::Counters) {
-    terms.branchCounters = machine.memory.arrayNear<uint8_t>(branches.counters);
-    std::ranges::fill(terms.branchCounters, 1);
-  }
-  if (branches.indirectTargets != 0) {
-    terms.indirectTargets = machine.memory.arrayNear<uint64_t>(branches.indirectTargets);
-  }
-  if (branches.returnStack != 0) terms.returnDepth = &machine.memory.constructNear<uint32_t>();
-  terms.returnStackSize = branches.returnStack;
-  terms.mispredictCycles = branches.mispredictCycles;
-  const bool learns = !terms.branchCounters.empty() || !terms.indirectTargets.empty() || terms.returnDepth != nullptr;
-  terms.transfers = !learns || branches.takenCycles == 0;
-}
+    : state_(machine.state),
+      model_(branches),
+      tables_(withTables(terms, machine.memory, branches)),
+      directions_(branches, tables_.branchCounters) {}
 
-bool BranchUnit::predictsDirection(GuestAddress pc, bool taken) {
-  if (tables_.branchCounters.empty()) return true;
-  uint8_t& counter = entryFor(tables_.branchCounters, pc);
-  const bool predicted = counter >= 2;
-  counter = static_cast<uint8_t>(std::clamp(counter + (taken ? 1 : -1), 0, 3));
-  return predicted == taken;
+bool BranchUnit::predictsDirection(GuestAddress pc, const ir::Exit& exit, bool taken) {
+  if (isBranch(exit)) return directions_.predictsBranch(pc, taken);
+  return exit.kind == ExitKind::LoopEnd || hasUnforeseenTarget(model_, pc, exit) || directions_.predictsJump(pc);
 }
 
 bool BranchUnit::predictsTarget(GuestAddress pc, const ir::Exit& exit, GuestAddress target) {
@@ -75,23 +83,29 @@ bool BranchUnit::predictsTarget(GuestAddress pc, const ir::Exit& exit, GuestAddr
       --*depth;
     }
   }
+  const std::span<uint64_t> targets = tables_.indirectTargets;
   const bool looksUp = exit.indirect() && (exit.kind == ExitKind::Jump || exit.kind == ExitKind::Call);
-  if (!looksUp || tables_.indirectTargets.empty()) return true;
-  return std::exchange(entryFor(tables_.indirectTargets, pc), raw(target)) == raw(target);
+  if (!looksUp || targets.empty()) return true;
+  return std::exchange(targets[(raw(pc) >> 1) & (targets.size() - 1)], raw(target)) == raw(target);
 }
 
-void BranchUnit::mispredict(bool taken) {
-  ++state_[model::Event::Mispredictions];
-  const uint32_t chargedByEdge = taken ? std::min(model_.takenCycles, model_.mispredictCycles) : 0;
-  stall(state_, model::Event::BranchStalls, model_.mispredictCycles - chargedByEdge);
-}
-
-void BranchUnit::charge(const ir::Packet& packet, ExitIndex exit, GuestAddress target) {
-  for (size_t index = 0; index <= exit && index < packet.exits.size(); ++index) {
-    const bool taken = index == exit;
-    if (isBranch(packet.exits[index]) && !predictsDirection(packet.pc, taken)) mispredict(taken);
-    if (taken && !predictsTarget(packet.pc, packet.exits[index], target)) mispredict(taken);
+void BranchUnit::charge(const ir::Packet& packet, ExitIndex exit, GuestAddress target, const EdgeCost& edge) {
+  const bool leaves = exit < packet.exits.size();
+  if (leaves && model_.takenInterval != 0) {
+    if (state_.cycles < nextTaken_) stall(state_, Event::BranchStalls, nextTaken_ - state_.cycles);
+    nextTaken_ = state_.cycles + model_.takenInterval;
   }
+
+  uint32_t mispredictions = 0;
+  for (size_t index = 0; index <= exit && index < packet.exits.size(); ++index) {
+    mispredictions += predictsDirection(packet.pc, packet.exits[index], index == exit) ? 0 : 1;
+  }
+  if (leaves && !predictsTarget(packet.pc, packet.exits[exit], target)) ++mispredictions;
+  if (mispredictions == 0) return;
+  // Generated code treats each wrong guess alone, at one price.
+  state_[Event::Mispredictions] += tables_.transfers ? mispredictions : 1;
+  stall(state_, Event::BranchStalls,
+        tables_.transfers ? mispredictions * tables_.mispredictCycles : edge.mispredictCycles);
 }
 
 }  // namespace stickler::timing

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "timing/core.h"
+#include "timing/direction_predictor.h"
 
 namespace stickler::timing {
 
@@ -9,6 +10,8 @@ struct FixedTransfer {
   uint32_t cycles = 0;
   bool mispredicted = false;
   bool takesBranch = false;
+  /// Fetch waits for the pipeline to work the transfer out.
+  bool unforeseen = false;
 };
 
 FixedTransfer fixedTransfer(const model::BranchModel& branches, const ir::Packet& packet, ExitIndex exit);
@@ -19,16 +22,18 @@ class BranchUnit {
   /// Puts its tables in `terms`, where generated code finds them.
   BranchUnit(machine::Machine& machine, const model::BranchModel& branches, InlineTerms& terms);
 
-  void charge(const ir::Packet& packet, ExitIndex exit, GuestAddress target);
+  void charge(const ir::Packet& packet, ExitIndex exit, GuestAddress target, const EdgeCost& edge);
 
  private:
-  bool predictsDirection(GuestAddress pc, bool taken);
+  bool predictsDirection(GuestAddress pc, const ir::Exit& exit, bool taken);
   bool predictsTarget(GuestAddress pc, const ir::Exit& exit, GuestAddress target);
-  void mispredict(bool taken);
 
   machine::CpuState& state_;
   const model::BranchModel& model_;
   const InlineTerms& tables_;
+  DirectionPredictor directions_;
+  /// When fetch can follow the next taken transfer.
+  Cycles nextTaken_{};
 };
 
 }  // namespace stickler::timing

@@ -108,24 +108,34 @@ std::vector<PacketCost> Core::schedule(std::span<const ir::Packet> block) const 
 EdgeCost Core::edgeCost(std::span<const ir::Packet> from, ExitIndex exit, std::span<const ir::Packet> to) const {
   const model::CoreModel& core = parts_->core;
   const FixedTransfer transfer = fixedTransfer(core.branches, from.back(), exit);
-  EdgeCost cost{.cycles = static_cast<int32_t>(transfer.cycles)};
-  add(cost.events, Event::BranchStalls, transfer.cycles);
-  add(cost.events, Event::Mispredictions, transfer.mispredicted ? 1 : 0);
-  add(cost.events, Event::TakenBranches, transfer.takesBranch ? 1 : 0);
-  if (to.empty()) return cost;
+  const bool redirects = exit < from.back().exits.size() || transfer.cycles != 0;
+  const bool loops = !to.empty() && to.front().pc == from.front().pc;
 
-  // What carries over is the difference between `to` behind `from`, and `to` in an empty pipeline.
   std::vector<Issue> issues(std::max(from.size(), to.size()));
   Pipeline pipeline(core);
-  const bool redirects = exit < from.back().exits.size() || transfer.cycles != 0;
-  for (int turns = to.front().pc == from.front().pc ? kWarmUpTurns : 1; turns > 0; --turns) {
+  uint32_t lateCycles = 0;
+  uint32_t bubbles = 0;
+  for (int turns = loops ? kWarmUpTurns : 1; turns > 0; --turns) {
     pipeline.run(from, issues);
-    if (redirects) pipeline.redirect(transfer.cycles);
+    lateCycles = pipeline.ranLate() ? core.branches.lateCycles : 0;
+    bubbles = transfer.cycles + (transfer.unforeseen ? lateCycles : 0);
+    if (redirects) pipeline.redirect(bubbles);
   }
+
+  EdgeCost cost{.cycles = static_cast<int32_t>(bubbles)};
+  add(cost.events, Event::BranchStalls, bubbles);
+  add(cost.events, Event::Mispredictions, transfer.mispredicted ? 1 : 0);
+  add(cost.events, Event::TakenBranches, transfer.takesBranch ? 1 : 0);
+
+  // What carries over is the difference between `to` behind `from`, and `to` in an empty pipeline.
   if (pipeline.run(to, issues)) --cost.cycles;
   for (const Issue& issue : std::span(issues).first(to.size())) cost.cycles += addStalls(cost.events, issue, 1);
   Pipeline(core).run(to, issues);
   for (const Issue& issue : std::span(issues).first(to.size())) cost.cycles += addStalls(cost.events, issue, -1);
+
+  // The wait for the right path hides whatever else the edge would have waited for.
+  const auto penalty = static_cast<int32_t>(core.branches.mispredictCycles + lateCycles);
+  cost.mispredictCycles = std::max(0, penalty - cost.cycles);
   return cost;
 }
 
@@ -150,8 +160,8 @@ void Core::chargeOperands(const ir::Op& op, uint64_t a, uint64_t b) {
   stall(parts_->state, Event::BusyUnitStalls, dynamicCycles(timing, op, a, b));
 }
 
-void Core::chargeTransfer(const ir::Packet& packet, ExitIndex exit, GuestAddress target) {
-  parts_->branches.charge(packet, exit, target);
+void Core::chargeTransfer(const ir::Packet& packet, ExitIndex exit, GuestAddress target, const EdgeCost& edge) {
+  parts_->branches.charge(packet, exit, target, edge);
 }
 
 void Core::chargeTrap() { stall(parts_->state, Event::BranchStalls, parts_->core.trapCycles); }

@@ -32,6 +32,8 @@ struct PacketCost {
 struct EdgeCost {
   int32_t cycles = 0;
   std::vector<EventCount> events;
+  /// For Core::chargeTransfer: what a misprediction adds here, where generated code does not do the predicting.
+  uint32_t mispredictCycles = 0;
 };
 
 /// The index of an exit in the last packet of a block. The number of exits stands for falling through.
@@ -81,7 +83,7 @@ class Core {
   void chargeAccess(GuestAddress address, uint8_t size, bool isStore, bool isDevice);
   void chargeOperands(const ir::Op& op, uint64_t a, uint64_t b);
   /// Called for a packet that has exits, after its issue cycles and before the edge's cost.
-  void chargeTransfer(const ir::Packet& packet, ExitIndex exit, GuestAddress target);
+  void chargeTransfer(const ir::Packet& packet, ExitIndex exit, GuestAddress target, const EdgeCost& edge);
   /// Called when a trap or interrupt enters a handler. It costs at least one cycle.
   void chargeTrap();
 

@@ -39,16 +39,17 @@ uint32_t significantGroups(const ir::Op& op, uint64_t value, uint32_t step) {
 }
 
 uint32_t quotientCycles(const model::OperationTiming& timing, const ir::Op& op, uint64_t a, uint64_t b) {
-  if (b == 0) return timing.cycles;
   const bool isQuotient = op.opcode == Opcode::Div || op.opcode == Opcode::DivUnsigned;
-  if (isQuotient && (a | b) <= lowMask(timing.fastBits)) return timing.fastCycles;
+  const uint32_t cycles = timing.cycles + (isQuotient ? 0 : timing.remainderCycles);
+  if (b == 0) return cycles;
+  if (isQuotient && (a == 0 || (a | b) <= lowMask(timing.fastBits))) return timing.fastCycles;
   const uint32_t dividend = significantGroups(op, a, timing.step);
   const uint32_t divisor = significantGroups(op, b, timing.step);
-  const uint32_t quotientBits = dividend < divisor ? 0 : (dividend - divisor + 1) * timing.step;
+  const uint32_t quotientBits = dividend < divisor ? 1 : (dividend - divisor + 1) * timing.step;
   const uint32_t skipped = bitsOf(op.width) - std::min(quotientBits, bitsOf(op.width));
   // Shifting the dividend past the skipped bits takes a cycle of its own.
   const uint32_t saved = skipped == 0 ? 0 : skipped - 1;
-  return timing.cycles - std::min(saved, timing.cycles - timing.fastCycles);
+  return cycles - std::min(saved, cycles - timing.fastCycles);
 }
 
 }  // namespace

@@ -20,15 +20,10 @@ const ir::Op* findAccess(const ir::Packet& packet, size_t instruction) {
   return found == packet.ops.end() ? nullptr : &*found;
 }
 
-/// How long after its instruction's issue the value of this Read is needed at the latest.
-uint32_t slackOf(const model::OperationTiming& timing, const ir::Packet& packet, const ir::Op& read) {
-  if (timing.lateCycles == 0 || packet.instructions[read.instruction].kind != InstructionClass::Store) {
-    return timing.lateCycles;
-  }
+bool isStoreData(const ir::Packet& packet, const ir::Op& read) {
   const ir::Op* store = findAccess(packet, read.instruction);
-  const bool isData =
-      store != nullptr && store->b != ir::Value::None && store->b != store->a && &packet.definition(store->b) == &read;
-  return isData ? timing.lateCycles : 0;
+  return store != nullptr && store->b != ir::Value::None && store->b != store->a &&
+         &packet.definition(store->b) == &read;
 }
 
 }  // namespace
@@ -82,13 +77,17 @@ void Pipeline::waitForInputs(const ir::Packet& packet, Wait& wait) const {
     if (op.opcode != Opcode::Read) continue;
     const Result result = results_[raw(op.reg)];
     if (result.ready <= wait.until) continue;
-    const uint32_t slack = slackOf(timingOf(core_, packet, op.instruction), packet, op);
-    wait.extend(result.ready - std::min<uint32_t>(slack, result.ready),
-                result.loaded ? Event::LoadUseStalls : Event::DependenceStalls);
+    const uint32_t slack = std::min(timingOf(core_, packet, op.instruction).lateCycles, result.ready);
+    uint32_t until = std::max<uint32_t>(result.ready - slack, result.promised);
+    if (slack != 0 && packet.instructions[op.instruction].kind == InstructionClass::Store) {
+      until = isStoreData(packet, op) ? result.ready - slack : result.ready;
+    }
+    wait.extend(until, result.loaded ? Event::LoadUseStalls : Event::DependenceStalls);
   }
   for (size_t index = 0; index < packet.instructions.size(); ++index) {
-    const std::optional<uint8_t> unit = timingOf(core_, packet, index).unit;
-    if (unit) wait.extend(unitFree_[*unit], Event::BusyUnitStalls);
+    const model::OperationTiming& timing = timingOf(core_, packet, index);
+    if (timing.unit) wait.extend(unitFree_[*timing.unit], Event::BusyUnitStalls);
+    if (next_ != 0) wait.extend(now_ + timing.drainCycles, Event::BusyUnitStalls);
   }
 }
 
@@ -104,12 +103,14 @@ uint32_t Pipeline::start(const ir::Packet& packet) {
 
     const InstructionClass kind = packet.instructions[index].kind;
     const bool loaded = kind == InstructionClass::Load || kind == InstructionClass::Atomic;
-    bool late = false;
+    ranLate_ = false;
     for (const ir::Op& op : packet.ops) {
       if (op.instruction != index) continue;
-      if (op.opcode == Opcode::Read) late |= results_[raw(op.reg)].ready > now_;
+      if (op.opcode == Opcode::Read) ranLate_ |= results_[raw(op.reg)].ready > now_;
       if (op.opcode == Opcode::Write) {
-        results_[raw(op.reg)] = {after(timing.latency + (late ? timing.lateCycles : 0)), loaded};
+        results_[raw(op.reg)] = {.ready = after(timing.latency + (ranLate_ ? timing.lateCycles : 0)),
+                                 .promised = now_ + (timing.feedsSameCycle ? 0 : 1),
+                                 .loaded = loaded};
       }
     }
   }

@@ -28,10 +28,14 @@ class Pipeline {
   bool run(std::span<const ir::Packet> block, std::span<Issue> issues);
   /// Fetch starts afresh, and delivers nothing for so many cycles.
   void redirect(uint32_t bubbles);
+  /// Whether the latest instruction had to run late.
+  bool ranLate() const { return ranLate_; }
 
  private:
   struct Result {
-    uint32_t ready : 31 = 0;
+    uint32_t ready = 0;
+    /// When an instruction that would take it late can issue at the earliest.
+    uint32_t promised : 31 = 0;
     bool loaded : 1 = false;
   };
   struct Wait {
@@ -60,6 +64,7 @@ class Pipeline {
   uint32_t next_ = 0;
   /// Zero if nothing more can join the latest group.
   SlotChoices openSlots_ = 0;
+  bool ranLate_ = false;
 };
 
 }  // namespace stickler::timing
