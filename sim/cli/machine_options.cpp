@@ -38,6 +38,7 @@ void MachineOptions::declare(CommandLine& line) {
   line.flag("no-timing", noTiming, "make a cycle an instruction");
   line.flag("stats", stats, "print the counters to stderr");
   line.option("stats-json", "FILE", statsJson, "write the counters as JSON");
+  line.option("allow-read", "FOLDER", readableFolders, "let the guest read under this folder too; repeatable");
   line.option("allow-write", "FOLDER", writableFolders, "let the guest change the files under this folder; repeatable");
 }
 
@@ -48,6 +49,8 @@ run::Options MachineOptions::forArchitecture(image::Architecture architecture) c
   merged.devices.insert(merged.devices.end(), board.devices.begin(), board.devices.end());
   options.engine.kind = engine;
   options.writableFolders.assign(writableFolders.begin(), writableFolders.end());
+  options.readableFolders.assign(readableFolders.begin(), readableFolders.end());
+  options.allowsEndlessPolls = maxEffects.has_value();
   return options;
 }
 

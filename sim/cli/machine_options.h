@@ -22,6 +22,7 @@ struct MachineOptions {
   bool noTiming = false;
   bool stats = false;
   std::optional<std::string> statsJson;
+  std::vector<std::string> readableFolders;
   std::vector<std::string> writableFolders;
 
   void declare(CommandLine& line);

@@ -17,11 +17,21 @@ class SharedInput {
 
   /// Gives the count, which is 0 at the end. It depends on the bytes alone, never on how they arrived.
   size_t read(uint64_t position, std::span<uint8_t> buffer);
+  /// For a device that is polled, so it does not wait for a person to type.
+  bool hasByte(uint64_t position);
+  bool endsAt(uint64_t position);
+  /// No run will read the bytes before this position again.
+  void forget(uint64_t position);
 
  private:
+  void fetch(size_t most);
+
   std::mutex mutex_;
+  /// The position of the first of `bytes_`.
+  uint64_t start_ = 0;
   std::string bytes_;
   bool ended_ = false;
+  bool hasWaited_ = false;
 };
 
 }  // namespace stickler::host

@@ -12,6 +12,14 @@ namespace stickler::image {
 
 enum class Architecture : uint8_t { Riscv32, Riscv64, Hexagon };
 
+/// What the program expects around it.
+enum class Environment : uint8_t {
+  BareMetal,
+  /// A stack and Linux's system-call numbers, as newlib and programs with no C library do.
+  ProxyKernel,
+  Linux,
+};
+
 struct Segment {
   AddressRange virtualRange;
   GuestAddress physicalAddress{};
@@ -37,7 +45,10 @@ struct Program {
   Architecture architecture{};
   /// The ISA extensions that the file names, as LLVM features: "+m", "+zba", "+hvxv67".
   std::vector<std::string> features;
+  Environment environment{};
   GuestAddress entry{};
+  /// Where the ELF program headers are loaded; empty if they are not.
+  AddressRange headerTable;
   std::vector<Segment> segments;
   /// Sorted by address.
   std::vector<Symbol> symbols;

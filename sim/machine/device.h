@@ -22,6 +22,8 @@ class Device {
 
   /// What a read here gives depends on the cycle count, so two builds see different values.
   virtual bool dependsOnTime(uint64_t /*offset*/) const { return false; }
+  /// Until the guest writes to some device, every read here gives the same value and changes nothing.
+  virtual bool isSteady(uint64_t /*offset*/) const { return false; }
 
   /// For an alias: the address that this offset is another name for.
   virtual std::optional<GuestAddress> canonicalAddress(uint64_t /*offset*/) const { return std::nullopt; }

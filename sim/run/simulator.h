@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "host/input.h"
+#include "host/notice.h"
 #include "image/program.h"
 #include "machine/hart.h"
 #include "machine/machine.h"
@@ -26,8 +27,12 @@ struct Options {
   std::shared_ptr<host::SharedInput> input;
   /// The guest may change the host's files under these. Its other writes go to a private copy that ends with the run.
   std::vector<std::filesystem::path> writableFolders;
-  /// Even those writes stay private, so that another run sees the same files.
+  /// It may read under these, and under the working folder.
+  std::vector<std::filesystem::path> readableFolders;
+  /// All of its writes stay private, so that another run sees the same files.
   bool privateFiles = false;
+  /// An endless loop that touches a device or watched memory is not Stuck: the caller counts its effects.
+  bool allowsEndlessPolls = false;
 };
 
 /// The stock model that runs a program unless the user names another core.
@@ -62,7 +67,7 @@ class Simulator {
   Simulator(std::shared_ptr<const image::Program> program, Options options);
   ~Simulator();
 
-  /// Runs until that many packets have retired in all. After LimitReached or Paused it can be called again.
+  /// Runs until that many packets have retired in all. After LimitReached, Paused or Stuck it can be called again.
   Outcome run(uint64_t retiredLimit = UINT64_MAX);
 
   /// Enters the guest's handler for this line now, whether or not it is raised.
@@ -73,6 +78,8 @@ class Simulator {
   machine::Hart& hart();
   engine::Engine& engine();
   timing::Core& core();
+  /// What the user should hear after the run: files that were refused or kept private, and calls that are not served.
+  const std::vector<host::Notice>& notices() const;
 
  private:
   struct Parts;
