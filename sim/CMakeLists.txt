@@ -25,9 +25,9 @@ stickler_layer(check USES run)
 
 stickler_layer(report USES check LIBRARIES Boost::json)
 
-stickler_layer(toolchain USES check LIBRARIES Boost::filesystem Boost::json Threads::Threads)
+stickler_layer(toolchain USES report LIBRARIES llvm_object Boost::json Threads::Threads)
 
-stickler_layer(cli USES report toolchain LIBRARIES Boost::program_options)
+stickler_layer(cli USES toolchain LIBRARIES Boost::program_options)
 
 add_executable(stickler main.cpp)
 target_link_libraries(stickler PRIVATE stickler_cli)

@@ -30,6 +30,8 @@ struct Subcommand {
 constexpr Subcommand kCommands[] = {
     {"run", runCommand, kRunError, "Run a program", "PROG.elf [guest arguments]",
      "stickler run --model ibex-small --stats firmware.elf"},
+    {"build", buildCommand, kCheckError, "Build one program exactly as `check` does", "FILE... -o OUT [-- FLAGS]",
+     "stickler build timer.c -o timer.elf --cc riscv64-unknown-elf-gcc -- -Os"},
 };
 
 void printOverview(std::FILE* stream) {

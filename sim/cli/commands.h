@@ -13,5 +13,6 @@ int dispatch(const std::vector<std::string>& arguments);
 // One file each. They give the exit status, and throw a UserError for the user's mistakes.
 
 int runCommand(CommandLine& line);
+int buildCommand(CommandLine& line);
 
 }  // namespace stickler::cli

@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include "cli/build_options.h"
+#include "cli/commands.h"
+#include "support/files.h"
+
+namespace stickler::cli {
+
+int buildCommand(CommandLine& line) {
+  namespace fs = std::filesystem;
+  toolchain::BuildOptions options;
+  std::string output;
+  line.option("output,o", "FILE", output, "the ELF file to write");
+  declareCandidateOptions(line, options);
+  parseBuildLine(line, options);
+  if (output.empty()) line.reject("no output file is given; name one with -o");
+  for (const fs::path& source : options.sources) {
+    std::error_code ignored;
+    if (fs::equivalent(source, output, ignored))
+      line.reject(fmt::format("the output would overwrite '{}'", source.string()));
+  }
+
+  const TemporaryFolder folder;
+  const toolchain::Build build = toolchain::buildCandidate(options, folder.path());
+  fmt::print(stderr, "{}", build.diagnostics);
+  writeFile(output, readFile(build.elf));
+  if (fs::is_regular_file(output)) fs::permissions(output, fs::status(build.elf).permissions());
+  return 0;
+}
+
+}  // namespace stickler::cli

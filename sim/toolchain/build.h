@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "check/source_facts.h"
+#include "toolchain/flags.h"
+#include "toolchain/step.h"
+
+namespace stickler::toolchain {
+
+struct BuildOptions {
+  /// C, C++, assembly, LLVM IR, objects and archives.
+  std::vector<std::filesystem::path> sources;
+  std::string target = "riscv64";
+  /// Empty for the one that the compilation database names, or else the newest clang on PATH.
+  std::string compiler;
+  /// -O2 goes in front if they choose no level.
+  Flags flags;
+  /// A compile_commands.json, or its folder, which gives each source its own flags.
+  std::filesystem::path database;
+
+  /// Empty for the candidate's.
+  std::string referenceCompiler;
+  /// These follow `flags` and -O0.
+  Flags referenceFlags;
+  /// Commands that replace our own compilation of one side; see custom_build.h.
+  std::string candidateCommand;
+  std::string referenceCommand;
+  /// The LLVM intrinsics that the model ties to instructions. The reference keeps every call to them.
+  std::vector<std::string> heldIntrinsics;
+
+  /// For each step.
+  TimeLimit timeLimit;
+  /// Builds the two sides at once. Callers that fill the cores themselves turn it off.
+  bool parallel = true;
+};
+
+struct Build {
+  std::filesystem::path elf;
+  /// What the tools printed: warnings, usually nothing.
+  std::string diagnostics;
+  /// Why a comparison of this build would prove less than it seems to; for the report's `unchecked`.
+  std::vector<std::string> caveats;
+};
+
+struct BuildPair {
+  Build reference;
+  Build candidate;
+  check::SourceFacts facts;
+};
+
+/// These write only inside `folder`, which must exist. A later candidate may replace an earlier one there.
+Build buildCandidate(const BuildOptions& options, const std::filesystem::path& folder);
+BuildPair buildPair(const BuildOptions& options, const std::filesystem::path& folder);
+
+}  // namespace stickler::toolchain

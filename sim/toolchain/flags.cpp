@@ -1,0 +1,137 @@
+#include "toolchain/flags.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace stickler::toolchain {
+namespace {
+
+constexpr std::string_view kTakeNextWord[] = {
+    "-D",
+    "-U",
+    "-I",
+    "-L",
+    "-l",
+    "-T",
+    "-u",
+    "-e",
+    "-z",
+    "-x",
+    "-o",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "-include",
+    "-imacros",
+    "-isystem",
+    "-iquote",
+    "-isysroot",
+    "-idirafter",
+    "-mllvm",
+    "-Xclang",
+    "-Xlinker",
+    "-Xassembler",
+    "-target",
+    "--param",
+    "--sysroot",
+    "-Xpreprocessor",
+    "-specs",
+    "--specs",
+};
+
+bool startsWithAny(std::string_view word, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
+}
+
+template <typename Predicate>
+Flags keep(const Flags& flags, Predicate wanted) {
+  Flags kept;
+  for (const Flags& option : groupOptions(flags)) {
+    if (wanted(option.front())) kept = std::move(kept) + option;
+  }
+  return kept;
+}
+
+Flags ltoFlags(const Flags& flags) {
+  const std::string level = lastValue(flags, "-O").value_or("2");
+  const char* number = level == "0"                                    ? "0"
+                       : level.empty() || level == "1" || level == "g" ? "1"
+                       : level == "3" || level == "fast"               ? "3"
+                                                                       : "2";
+  Flags passed{std::string("-plugin-opt=O") + number};
+  for (const Flags& option : groupOptions(flags)) {
+    if (option.front() == "-mllvm") passed = std::move(passed) + option;
+  }
+  return passed;
+}
+
+}  // namespace
+
+Flags operator+(Flags first, const Flags& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::vector<Flags> groupOptions(const Flags& flags) {
+  std::vector<Flags> options;
+  for (size_t at = 0; at < flags.size(); ++at) {
+    options.push_back({flags[at]});
+    if (at + 1 < flags.size() && std::ranges::count(kTakeNextWord, flags[at]) != 0) {
+      options.back().push_back(flags[++at]);
+    }
+  }
+  return options;
+}
+
+std::optional<std::string> lastValue(const Flags& flags, std::string_view prefix) {
+  std::optional<std::string> value;
+  for (const Flags& option : groupOptions(flags)) {
+    if (option.front().starts_with(prefix)) value = option.size() > 1 ? option[1] : option[0].substr(prefix.size());
+  }
+  return value;
+}
+
+Flags without(const Flags& flags, std::initializer_list<std::string_view> prefixes) {
+  return keep(flags, [&](const std::string& name) { return !startsWithAny(name, prefixes); });
+}
+
+Flags withoutOutputFlags(const Flags& flags) {
+  return keep(flags, [](const std::string& name) {
+    const bool choosesOutput = name == "-c" || name == "-S" || name == "-E" || name == "-s" || name == "-emit-llvm";
+    return !choosesOutput && !startsWithAny(name, {"-o", "-M", "-Wp,-M", "-save-temps", "-gsplit-dwarf", "-gz"});
+  });
+}
+
+Flags machineFlags(const Flags& flags) {
+  return keep(without(flags, {"-mllvm", "-mtune="}),
+              [](const std::string& name) { return startsWithAny(name, {"-m", "--target=", "-target"}); });
+}
+
+bool usesLto(const Flags& flags) {
+  const Flags choices = keep(flags, [](const std::string& name) {
+    return name == "-flto" || name == "-fno-lto" || name.starts_with("-flto=");
+  });
+  return !choices.empty() && choices.back() != "-fno-lto";
+}
+
+Flags lldFlags(const Flags& flags) {
+  Flags passed = usesLto(flags) ? ltoFlags(flags) : Flags{};
+  for (const Flags& option : groupOptions(flags)) {
+    const std::string& name = option.front();
+    const bool isInput = !name.starts_with('-') && (name.ends_with(".a") || name.ends_with(".o"));
+    if (name.starts_with("-Wl,")) {
+      const std::string_view list = std::string_view(name).substr(4);
+      for (const auto word : std::views::split(list, ',')) passed.emplace_back(word.begin(), word.end());
+    } else if (name == "-Xlinker") {
+      passed.push_back(option.back());
+    } else if (name == "-mno-relax") {
+      passed.emplace_back("--no-relax");
+    } else if (isInput || name == "-u" || name == "-e" || name == "-z" || startsWithAny(name, {"-L", "-l", "-T"})) {
+      passed = std::move(passed) + option;
+    }
+  }
+  return passed;
+}
+
+}  // namespace stickler::toolchain

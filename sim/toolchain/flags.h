@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// What we must know about the flags that GCC and clang share.
+namespace stickler::toolchain {
+
+using Flags = std::vector<std::string>;
+
+Flags operator+(Flags first, const Flags& second);
+
+/// Each option with its value, if that is a word of its own: {"-O2"}, {"-I", "include"}.
+std::vector<Flags> groupOptions(const Flags& flags);
+
+/// What follows the prefix in the last option that has it.
+std::optional<std::string> lastValue(const Flags& flags, std::string_view prefix);
+
+/// Less the options that start with any of the prefixes.
+Flags without(const Flags& flags, std::initializer_list<std::string_view> prefixes);
+
+/// Less those that choose the output, write other files, or would cost us the debug information.
+Flags withoutOutputFlags(const Flags& flags);
+
+/// Those that choose the instruction set and the ABI, and so the runtime and the libraries.
+Flags machineFlags(const Flags& flags);
+
+bool usesLto(const Flags& flags);
+
+/// What clang's driver would pass on to lld.
+Flags lldFlags(const Flags& flags);
+
+}  // namespace stickler::toolchain

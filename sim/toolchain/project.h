@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "toolchain/build.h"
+
+namespace stickler::toolchain {
+
+enum class Language : uint8_t { C, Cxx, Assembly, Ir, Bitcode, Object };
+
+/// One input file, and how to compile it.
+struct Unit {
+  std::filesystem::path source;
+  Language language{};
+  Flags flags;
+  /// Where the compiler runs; empty for our own working directory.
+  std::filesystem::path directory;
+};
+
+/// The user's sources and flags, merged with their compilation database.
+struct Project {
+  std::string compiler;
+  std::vector<Unit> units;
+  /// What holds for the whole program: the machine, and what the linker needs.
+  Flags flags;
+};
+
+Project loadProject(const BuildOptions& options);
+
+}  // namespace stickler::toolchain

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "toolchain/targets.h"
+
+namespace stickler::toolchain {
+
+/// programs/runtime, compiled for one compiler and instruction set.
+struct Runtime {
+  std::filesystem::path linkerScript;
+  /// Empty if the target's C library brings the headers.
+  std::filesystem::path headers;
+  /// Arguments for the linker, which takes a member only if the program needs it and lacks its own.
+  Flags archive;
+};
+
+Runtime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
+                       TimeLimit limit);
+
+}  // namespace stickler::toolchain

@@ -1,0 +1,174 @@
+#include "toolchain/side.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/files.h"
+#include "toolchain/custom_build.h"
+#include "toolchain/expressions.h"
+#include "toolchain/ir_edits.h"
+#include "toolchain/volatile_sites.h"
+
+namespace stickler::toolchain {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// From this release on, clang reads `ptr` without being asked to.
+constexpr unsigned kFirstOpaquePointers = 15;
+
+bool isSourceText(const Unit& unit) { return unit.language == Language::C || unit.language == Language::Cxx; }
+
+/// The unit's output, as the input of the next step.
+Unit nextStage(const Unit& unit, fs::path file, Language language) {
+  const Flags flags = without(unit.flags, {"-x", "-include"});
+  return {std::move(file), language, flags, unit.directory};
+}
+
+}  // namespace
+
+Side::Side(const BuildOptions& options, Role role, const fs::path& folder)
+    : options_(options),
+      role_(role),
+      folder_(fs::absolute(folder) / (role == Role::Reference ? "reference" : "candidate")),
+      command_(role == Role::Reference ? options.referenceCommand : options.candidateCommand),
+      project_(loadProject(options)),
+      build_{.elf = folder_ / "program.elf"} {
+  fs::create_directories(folder_);
+  if (project_.units.empty() && command_.empty()) throw UserError("there is no source file to build");
+  if (role == Role::Candidate) return;
+  if (!options.referenceCompiler.empty()) project_.compiler = options.referenceCompiler;
+  // Without link-time optimisation, the code that we mark is the code that runs.
+  const Flags unoptimised = Flags{"-O0"} + withoutOutputFlags(options.referenceFlags) + Flags{"-fno-lto"};
+  project_.flags = project_.flags + unoptimised;
+  for (Unit& unit : project_.units) unit.flags = unit.flags + unoptimised;
+}
+
+const Driver& Side::driver() {
+  if (!driver_) {
+    driver_.emplace(project_.compiler, findTarget(options_.target), project_.flags, Cache(folder_.parent_path()),
+                    options_.timeLimit);
+  }
+  return *driver_;
+}
+
+Build Side::build() {
+  if (command_.empty()) {
+    Flags objects;
+    for (const Unit& unit : project_.units) objects.push_back(buildUnit(unit));
+    link(objects);
+  } else {
+    buildWithCommand();
+  }
+  if (role_ == Role::Reference) {
+    facts_.volatileSites = readVolatileSites(build_.elf);
+    std::ranges::sort(texts_);
+    texts_.erase(std::ranges::unique(texts_).begin(), texts_.end());
+    facts_.expressions = findExpressions(texts_);
+  } else if (command_.empty() &&
+             std::ranges::all_of(project_.units, [](const Unit& unit) { return lastValue(unit.flags, "-O") == "0"; })) {
+    build_.caveats.emplace_back("the candidate is built with -O0, so no optimisation was checked");
+  }
+  return build_;
+}
+
+fs::path Side::fileFor(const Unit& unit, std::string_view extension) const {
+  const auto index = std::ranges::find(project_.units, unit.source, &Unit::source) - project_.units.begin();
+  return folder_ / fmt::format("{}-{}{}", index, unit.source.stem().string(), extension);
+}
+
+fs::path Side::buildUnit(const Unit& unit) {
+  if (unit.language == Language::Object) return unit.source;
+  fs::path object = fileFor(unit, ".o");
+  if (role_ == Role::Candidate || unit.language == Language::Assembly || unit.language == Language::Ir) {
+    build_.diagnostics += compile(unit, {"-c"}, object);
+  } else if (driver().isClang()) {
+    const fs::path ir = fileFor(unit, ".ll");
+    build_.diagnostics += translate(unit, {"-S", "-emit-llvm"}, ir);
+    const Unit marked = saveIr(unit, parseIr(readFile(ir)));
+    driver().compile(marked, {"-c", "-w", "-Xclang", "-disable-llvm-passes"}, object);
+  } else {
+    const fs::path assembly = fileFor(unit, ".s");
+    build_.diagnostics += translate(unit, {"-S", "-dP"}, assembly);
+    writeFile(assembly, markVolatileAccesses(readFile(assembly)));
+    facts_.knowsVolatileSites = true;
+    driver().compile(nextStage(unit, assembly, Language::Assembly), {"-c", "-g0"}, object);
+  }
+  return object;
+}
+
+/// The reference's first step, which also tells us the headers that it is made of.
+std::string Side::translate(const Unit& unit, const Flags& action, const fs::path& output) {
+  const fs::path rule = fileFor(unit, ".d");
+  std::string printed = driver().compile(unit, action + Flags{"-MMD", "-MT", "unit", "-MF", rule}, output);
+  if (isSourceText(unit)) texts_.push_back(unit.source);
+  if (!fs::exists(rule)) return printed;
+  for (const fs::path& file : parseDependencies(readFile(rule))) {
+    if (fs::is_regular_file(unit.directory / file)) texts_.push_back(unit.directory / file);
+  }
+  return printed;
+}
+
+std::string Side::compile(const Unit& unit, const Flags& action, const fs::path& output) {
+  if (unit.language != Language::Ir) return driver().compile(unit, action, output);
+  const IrModule module = loadIr(unit);
+  Flags flags = action;
+  if (driver().compiler().major < kFirstOpaquePointers && anyMentions(module, "ptr")) {
+    flags = flags + Flags{"-mllvm", "-opaque-pointers"};
+  }
+  try {
+    return driver().compile(saveIr(unit, module), flags, output);
+  } catch (const BuildError& error) {
+    // A mistake is best reported in the user's own file, not in our copy.
+    if (error.cause() == BuildError::Cause::Rejected) driver().compile(unit, flags, output);
+    throw;
+  }
+}
+
+IrModule Side::loadIr(const Unit& unit) {
+  IrModule module = parseIr(readFile(unit.source));
+  if (role_ == Role::Reference) {
+    facts_.volatileGlobals = facts_.volatileGlobals + findVolatileGlobals(module);
+  } else if (anyMentions(module, "optnone")) {
+    build_.caveats.push_back(
+        fmt::format("{} has functions marked optnone, which the candidate leaves unoptimised; make IR with -O0 -Xclang "
+                    "-disable-O0-optnone",
+                    unit.source.string()));
+  }
+  addLines(module, unit.source);
+  return module;
+}
+
+Unit Side::saveIr(const Unit& unit, IrModule module) {
+  if (role_ == Role::Reference) {
+    holdIntrinsics(module, options_.heldIntrinsics);
+    markVolatileAccesses(module);
+    facts_.knowsVolatileSites = true;
+  }
+  const fs::path file = fileFor(unit, ".ll");
+  writeFile(file, printIr(module));
+  return nextStage(unit, file, Language::Ir);
+}
+
+void Side::buildWithCommand() {
+  Flags inputs;
+  for (const Unit& unit : project_.units) {
+    const bool isIr = unit.language == Language::Ir && command_.find("{in}") != std::string::npos;
+    inputs.push_back(isIr ? saveIr(unit, loadIr(unit)).source : unit.source);
+    if (isSourceText(unit)) texts_.push_back(unit.source);
+  }
+  const CustomOutput output = runCustomBuild(command_, inputs, folder_, options_.timeLimit);
+  build_.diagnostics += output.diagnostics;
+  if (output.file.extension() == ".elf") return fs::rename(output.file, build_.elf);
+  const fs::path object = fs::path(output.file).replace_extension(".o");
+  if (object != output.file) driver().compile({output.file, Language::Assembly, project_.flags}, {"-c", "-g0"}, object);
+  link({object});
+}
+
+void Side::link(const Flags& objects) {
+  const bool hasCxx = std::ranges::count(project_.units, Language::Cxx, &Unit::language) != 0;
+  build_.diagnostics += driver().link(objects, hasCxx, build_.elf);
+}
+
+}  // namespace stickler::toolchain

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+
+#include "toolchain/build.h"
+#include "toolchain/driver.h"
+#include "toolchain/ir_text.h"
+
+namespace stickler::toolchain {
+
+enum class Role : uint8_t { Reference, Candidate };
+
+/// One of the two builds of a program, in a folder of its own.
+class Side {
+ public:
+  Side(const BuildOptions& options, Role role, const std::filesystem::path& folder);
+
+  Build build();
+  /// Of a reference that has been built.
+  check::SourceFacts takeFacts() { return std::move(facts_); }
+
+  const Project& project() const { return project_; }
+  const Driver& driver();
+
+  /// Compiles a unit as the candidate does, with further flags, and gives what the compiler printed.
+  std::string compile(const Unit& unit, const Flags& action, const std::filesystem::path& output);
+
+ private:
+  std::filesystem::path fileFor(const Unit& unit, std::string_view extension) const;
+  std::filesystem::path buildUnit(const Unit& unit);
+  IrModule loadIr(const Unit& unit);
+  Unit saveIr(const Unit& unit, IrModule module);
+  std::string translate(const Unit& unit, const Flags& action, const std::filesystem::path& output);
+  void buildWithCommand();
+  void link(const Flags& objects);
+
+  const BuildOptions& options_;
+  Role role_;
+  std::filesystem::path folder_;
+  const std::string& command_;
+  Project project_;
+  /// Made on demand, because a user's own command may need no compiler of ours.
+  std::optional<Driver> driver_;
+  Build build_;
+  check::SourceFacts facts_;
+  /// The C and C++ files that the reference is made of.
+  std::vector<std::filesystem::path> texts_;
+};
+
+}  // namespace stickler::toolchain
