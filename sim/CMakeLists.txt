@@ -23,7 +23,7 @@ stickler_layer(run USES isa engine host)
 
 stickler_layer(check USES run)
 
-stickler_layer(report USES check LIBRARIES Boost::json)
+stickler_layer(report USES check LIBRARIES Boost::json llvm_support)
 
 stickler_layer(toolchain USES report LIBRARIES llvm_object Boost::json Threads::Threads)
 

@@ -32,6 +32,8 @@ constexpr Subcommand kCommands[] = {
      "stickler run --model ibex-small --stats firmware.elf"},
     {"build", buildCommand, kCheckError, "Build one program exactly as `check` does", "FILE... -o OUT [-- FLAGS]",
      "stickler build timer.c -o timer.elf --cc riscv64-unknown-elf-gcc -- -Os"},
+    {"models", modelsCommand, kCheckError, "List the stock models, or print one", "[NAME]",
+     "stickler models rocket > my-core.toml"},
 };
 
 void printOverview(std::FILE* stream) {

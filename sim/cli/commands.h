@@ -14,5 +14,6 @@ int dispatch(const std::vector<std::string>& arguments);
 
 int runCommand(CommandLine& line);
 int buildCommand(CommandLine& line);
+int modelsCommand(CommandLine& line);
 
 }  // namespace stickler::cli

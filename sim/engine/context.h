@@ -47,6 +47,7 @@ struct Context {
   MemoryPath memory;
   Values& values;
   Position position;
+  Cycles issueTime{};
 };
 
 }  // namespace stickler::engine

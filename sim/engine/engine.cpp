@@ -82,6 +82,8 @@ Stop Engine::run(uint64_t retiredLimit) { return dispatcher_->run(retiredLimit);
 
 void Engine::setInterruptible(bool interruptible) { dispatcher_->interruptible = interruptible; }
 
+Cycles Engine::issueTime() const { return dispatcher_->context.issueTime; }
+
 const ir::Packet& Engine::currentPacket() const {
   Context& context = dispatcher_->context;
   const Position& position = context.position;

@@ -53,6 +53,8 @@ class Engine {
 
   /// The packet that is running, for an observer's hooks.
   const ir::Packet& currentPacket() const;
+  /// When that packet issued, once its stalls were over. Only for a packet in which the observer has an interest.
+  Cycles issueTime() const;
 
  private:
   class Dispatcher;

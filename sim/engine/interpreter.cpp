@@ -23,7 +23,7 @@ std::optional<ir::Trap> Interpreter::runBlock(uint64_t retiredLimit) {
     }
     if (position.phase != Phase::Issued) {
       context_.memory.fetch(packet);
-      state_.cycles += cost.stallCycles;
+      context_.issueTime = state_.cycles += cost.stallCycles;
     }
     if (!runOps(packet, position.op, cost.operandDependentOp)) {
       trap_.pc = packet.pc;

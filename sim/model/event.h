@@ -23,7 +23,12 @@ enum class Event : uint8_t {
   InstructionCacheStalls,
   DataCacheStalls,
   BusStalls,
+  /// On a VLIW core: packets or bundles, by how many instructions they hold. The last counts fuller ones too.
+  PacketsOfOne,
+  PacketsOfTwo,
+  PacketsOfThree,
+  PacketsOfFour,
 };
-constexpr size_t kEvents = raw(Event::BusStalls) + 1;
+constexpr size_t kEvents = raw(Event::PacketsOfFour) + 1;
 
 }  // namespace stickler::model

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "timing/branches.h"
 #include "timing/data_port.h"
@@ -54,15 +55,21 @@ int32_t addStalls(std::vector<EventCount>& events, const Issue& issue, int64_t s
   return static_cast<int32_t>(sign * (issue.stallCycles + issue.cycles));
 }
 
+Event packetsOf(size_t instructions) {
+  return static_cast<Event>(std::min<size_t>(raw(Event::PacketsOfOne) + instructions - 1, raw(Event::PacketsOfFour)));
+}
+
 /// A core on which a packet takes one cycle.
-model::CoreModel untimedCore() { return {}; }
+model::CoreModel untimed(const model::CoreModel& core) {
+  return {.grouping = core.grouping == model::Grouping::Packets ? core.grouping : model::Grouping::Dynamic};
+}
 
 }  // namespace
 
 struct Core::Parts {
   Parts(machine::Machine& machine, uint64_t addressLimit, bool enabled)
       : state(machine.state),
-        core(enabled ? machine.model.core : untimedCore()),
+        core(enabled ? machine.model.core : untimed(machine.model.core)),
         data(machine, core, addressLimit),
         branches(machine, core.branches, terms) {
     if (core.instructionCache) instructionCache.emplace(*core.instructionCache, machine.memory, addressLimit);
@@ -89,6 +96,7 @@ std::vector<PacketCost> Core::schedule(std::span<const ir::Packet> block) const 
   Pipeline(core).run(block, issues);
 
   std::vector<PacketCost> costs(block.size());
+  size_t grouped = 0;
   for (size_t index = 0; index < block.size(); ++index) {
     const ir::Packet& packet = block[index];
     PacketCost& cost = costs[index];
@@ -97,6 +105,10 @@ std::vector<PacketCost> Core::schedule(std::span<const ir::Packet> block) const 
     cost.events.reserve(3);
     addInstructionEvents(cost.events, packet);
     addStalls(cost.events, issues[index], 1);
+    grouped += packet.instructions.size();
+    if (core.grouping != model::Grouping::Dynamic && cost.issueCycles != 0) {
+      add(cost.events, packetsOf(std::exchange(grouped, 0)), 1);
+    }
     for (size_t member = 0; member < packet.instructions.size(); ++member) {
       const ir::Value op = findOperandDependentOp(timingOf(core, packet, member), packet, member);
       if (op != ir::Value::None) cost.operandDependentOp = op;

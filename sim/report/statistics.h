@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "run/simulator.h"
+
+namespace stickler::report {
+
+/// The counters of a whole run, for --stats and --stats-json. Make it before the run starts.
+class Statistics {
+ public:
+  /// Counting events costs speed, so without `withEvents` only instructions and cycles are sure to be there.
+  Statistics(run::Simulator& simulator, bool withEvents);
+
+  uint64_t instructions() const;
+  std::string text() const;
+  std::string json() const;
+
+ private:
+  const machine::CpuState& state_;
+  const model::CoreModel& core_;
+  /// A packet can hold several instructions.
+  const bool hasPackets_;
+  const bool hasEvents_;
+};
+
+}  // namespace stickler::report
