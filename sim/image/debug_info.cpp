@@ -49,6 +49,24 @@ llvm::DWARFContext* Dwarf::context() {
   return context_.get();
 }
 
+llvm::DWARFDie referenced(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute) {
+  return die ? die.getAttributeValueAsReferencedDie(attribute) : llvm::DWARFDie();
+}
+
+llvm::DWARFDie withAttribute(llvm::DWARFDie die, llvm::dwarf::Attribute attribute) {
+  constexpr unsigned kMaxLinks = 8;
+  for (unsigned links = 0; die && links < kMaxLinks; ++links) {
+    if (die.find(attribute)) return die;
+    const llvm::DWARFDie origin = referenced(die, llvm::dwarf::DW_AT_abstract_origin);
+    die = origin ? origin : referenced(die, llvm::dwarf::DW_AT_specification);
+  }
+  return {};
+}
+
+std::string nameOf(const llvm::DWARFDie& die) {
+  return llvm::dwarf::toString(withAttribute(die, llvm::dwarf::DW_AT_name).find(llvm::dwarf::DW_AT_name), "");
+}
+
 DebugInfo::DebugInfo(const Program& program) : program_(program), dwarf_(std::make_unique<Dwarf>(program.path)) {}
 
 DebugInfo::~DebugInfo() = default;

@@ -32,4 +32,11 @@ std::optional<Value> ifValid(llvm::Expected<Value> expected) {
   return llvm::expectedToOptional(std::move(expected));
 }
 
+// These take and may give an invalid entry.
+
+llvm::DWARFDie referenced(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute);
+/// The first that has the attribute, of the entry and those that it is an instance or the definition of.
+llvm::DWARFDie withAttribute(llvm::DWARFDie die, llvm::dwarf::Attribute attribute);
+std::string nameOf(const llvm::DWARFDie& die);
+
 }  // namespace stickler::image
