@@ -17,7 +17,8 @@ Entries indexEntries(llvm::Expected<const llvm::DWARFDebugFrame*> section) {
   Entries entries;
   if (const auto table = ifValid(std::move(section))) {
     for (const llvm::dwarf::FrameEntry& entry : (*table)->entries()) {
-      if (const auto* description = llvm::dyn_cast<FDE>(&entry)) entries[description->getInitialLocation()] = description;
+      if (const auto* description = llvm::dyn_cast<FDE>(&entry))
+        entries[description->getInitialLocation()] = description;
     }
   }
   return entries;

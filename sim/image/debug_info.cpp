@@ -25,7 +25,8 @@ std::vector<SourceFrame> readFrames(llvm::DWARFContext& context, GuestAddress pc
     const llvm::DILineInfo& info = inlining.getFrame(index);
     std::string file = known(info.FileName);
     if (!directory.empty() && file.starts_with(directory + '/')) file.erase(0, directory.size() + 1);
-    frames.push_back({demangle(known(info.FunctionName)), std::move(file), directory, info.Line, info.Column});
+    frames.push_back(
+        {demangle(known(info.FunctionName)), std::move(file), directory, info.Line, info.Column, info.StartLine});
   }
   return frames;
 }

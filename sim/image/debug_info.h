@@ -18,6 +18,8 @@ struct SourceFrame {
   std::string directory;
   uint32_t line = 0;
   uint32_t column = 0;
+  /// Where the function is declared.
+  uint32_t functionLine = 0;
 
   /// "timer.c:17", or nothing if the file is unknown.
   std::string position() const;

@@ -34,7 +34,9 @@ class FootprintWalk {
     return first < end ? lowMask(end - first) << (first - access_.offset) : 0;
   }
 
-  void mark(Extent part, bool isVolatile) { (isVolatile ? result_.volatileBytes : result_.plainBytes) |= bytesIn(part); }
+  void mark(Extent part, bool isVolatile) {
+    (isVolatile ? result_.volatileBytes : result_.plainBytes) |= bytesIn(part);
+  }
 
   void visit(const Layout& layout, uint64_t base, bool isVolatile) {
     const Extent whole{base, layout.size};

@@ -162,7 +162,8 @@ class VariableReader {
 
   std::vector<Piece> readLocationList(const DWARFDie& die, uint64_t size) const {
     std::vector<Piece> pieces;
-    for (const auto& entry : ifValid(die.getLocations(DW_AT_location)).value_or(llvm::DWARFLocationExpressionsVector{})) {
+    for (const auto& entry :
+         ifValid(die.getLocations(DW_AT_location)).value_or(llvm::DWARFLocationExpressionsVector{})) {
       for (const Piece& piece : readLocation(entry.Expr, *die.getDwarfUnit(), frameBase_, size).pieces) {
         const bool known = std::ranges::any_of(pieces, [&](const Piece& other) { return other.samePlace(piece); });
         if (!known && piece.base != Piece::Base::Absolute) pieces.push_back(piece);

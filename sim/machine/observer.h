@@ -104,6 +104,8 @@ class Observer {
   virtual void onMarker(Marker& /*marker*/) {}
   /// Before the guest's handler is entered, or the run ends for want of one. Not for calls that the host serves.
   virtual void onTrap(const ir::Trap& /*trap*/) {}
+  /// The hart is about to wait for an interrupt. False makes it go on at once.
+  virtual bool onWait() { return true; }
   virtual void onHostTransfer(HostTransfer& /*transfer*/) {}
 };
 

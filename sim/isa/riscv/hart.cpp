@@ -148,6 +148,7 @@ std::string RiscvHart::disassemble(GuestAddress pc) {
 
 machine::SystemResult RiscvHart::waitForInterrupt(Encoding encoding) {
   if (!privileged_.mayWait()) return trapping(TrapCause::IllegalInstruction, encoding.bits, "wfi needs machine mode");
+  if (!machine_.observer().onWait()) return {};
   // A line that `mie` enables ends the wait even while interrupts are off as a whole.
   const Cycles wake = machine_.interrupts.earliest(privileged_.mie);
   if (wake == kNever) {
