@@ -24,9 +24,6 @@ struct Edge {
   uint64_t targetChanges = 0;
 };
 
-/// How far a block has been translated.
-enum class Tier : uint8_t { Interpreted, Profiled, Optimised };
-
 /// The packets from one address up to the first that ends a block. Its extent depends on guest code alone.
 struct Block {
   static constexpr size_t kMaxPackets = 64;
@@ -40,8 +37,7 @@ struct Block {
   /// How many leading packets generated code can run.
   size_t compilablePackets = 0;
 
-  Tier tier = Tier::Interpreted;
-  /// Runs so far in this tier.
+  /// Counts up to promotion while interpreted, and down to it while profiled.
   uint32_t heat = 0;
   uint8_t timesOptimised = 0;
   /// It heads a loop that seldom leaves its region, so other regions link to it and do not copy it.
@@ -54,6 +50,11 @@ struct Block {
 
   GuestAddress start() const { return packets.front().pc; }
   const ir::Packet& last() const { return packets.back(); }
+  uint64_t runs() const {
+    uint64_t sum = 0;
+    for (const Edge& edge : edges) sum += edge.count;
+    return sum;
+  }
   /// Null for falling through.
   const ir::Exit* exit(timing::ExitIndex index) const {
     return index < last().exits.size() ? &last().exits[index] : nullptr;

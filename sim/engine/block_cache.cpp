@@ -10,6 +10,12 @@ bool callsSystem(const ir::Packet& packet) {
   return std::ranges::any_of(packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::System; });
 }
 
+bool alwaysTraps(const ir::Packet& packet) {
+  return std::ranges::any_of(packet.ops, [&](const ir::Op& op) {
+    return op.opcode == ir::Opcode::TrapIf && packet.definition(op.a).opcode == ir::Opcode::Constant;
+  });
+}
+
 }  // namespace
 
 Block* BlockCache::find(GuestAddress pc) {
@@ -33,7 +39,7 @@ Block& BlockCache::at(GuestAddress pc) {
   bool compilable = true;
   for (const ir::Packet& packet : block.packets) {
     block.interests.push_back(machine_.observer().interestIn(packet));
-    compilable = compilable && block.interests.back() == 0 && !callsSystem(packet);
+    compilable = compilable && block.interests.back() == 0 && !callsSystem(packet) && !alwaysTraps(packet);
     block.compilablePackets += compilable ? 1 : 0;
     // The packet's own bookkeeping takes about as much room as a few ops.
     ops_ += packet.ops.size() + 1;

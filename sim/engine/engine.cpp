@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "engine/interpreter.h"
+#include "engine/x64/jit.h"
 
 namespace stickler::engine {
 
@@ -10,7 +11,9 @@ using machine::Machine;
 class Engine::Dispatcher {
  public:
   Dispatcher(Machine& machine, machine::Hart& hart, timing::Core& core, const Options& options)
-      : context(machine, hart, core), options_(options), interpreter_(context) {}
+      : context(machine, hart, core), options_(options), interpreter_(context) {
+    if (options.kind == Kind::Jit && x64::Jit::hostSupported()) jit_.emplace(context, options);
+  }
 
   Stop run(uint64_t retiredLimit);
 
@@ -26,6 +29,7 @@ class Engine::Dispatcher {
 
   const Options options_;
   Interpreter interpreter_;
+  std::optional<x64::Jit> jit_;
 };
 
 Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
@@ -35,6 +39,7 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
     position = {.checkpoint = true};
   }
   Cycles deadline = nextInterrupt();
+  bool leftJit = false;
   for (;;) {
     if (context.machine.requests != 0 || context.blocks.ops() > options_.blockCacheOps) {
       attend();
@@ -45,6 +50,8 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
     position.checkpoint = false;
 
     if (position.block == nullptr) position.block = &context.blocks.at(state.pc);
+    leftJit = !leftJit && jit_ && position.startsBlock() && jit_->tryRun(deadline, retiredLimit);
+    if (leftJit) continue;
     if (std::optional<ir::Trap> trap = interpreter_.runBlock(retiredLimit)) {
       interpreter_.takeSystemChange();
       position = {.checkpoint = true};
@@ -63,6 +70,7 @@ void Engine::Dispatcher::attend() {
 void Engine::Dispatcher::flush() {
   Position& position = context.position;
   const GuestAddress start = position.block != nullptr ? position.block->start() : context.state.pc;
+  if (jit_) jit_->flush();
   context.blocks.clear();
 
   // The rest of a block is timed as a part of it, so that a flush changes no counter.

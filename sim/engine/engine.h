@@ -15,7 +15,7 @@ struct Options {
   /// On a host that the JIT does not support, the interpreter runs either way.
   Kind kind = Kind::Jit;
   /// How often a block is interpreted before the JIT compiles it. With 0, the JIT runs everything that it can.
-  uint32_t compileAfter = 40;
+  uint32_t compileAfter = 60;
   /// When either cache is full, everything is translated afresh.
   size_t codeCacheBytes = size_t{12} << 20;
   size_t blockCacheOps = 300'000;

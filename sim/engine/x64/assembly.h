@@ -1,0 +1,75 @@
+#pragma once
+
+#include <asmjit/x86.h>
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "engine/x64/runtime.h"
+
+namespace stickler::engine::x64 {
+
+namespace x86 = asmjit::x86;
+using asmjit::Label;
+
+/// Holds the address of guest memory. The near area lies just below it.
+constexpr x86::Gpq kBase{kBaseRegister};
+constexpr x86::Gpq kCounter{kCounterRegister};
+
+constexpr bool fitsImmediate(int64_t value) { return value == static_cast<int32_t>(value); }
+
+inline x86::Gp sized(const x86::Gp& reg, ir::Width width) {
+  return width == ir::Width::Bits32 ? x86::Gp(reg.r32()) : x86::Gp(reg.r64());
+}
+inline x86::Gpq gprOf(const Location& location) { return x86::gpq(location.number); }
+inline x86::Xmm xmmOf(const Location& location) { return x86::xmm(location.number); }
+inline Location locationOf(const x86::Gp& reg) { return {Location::Kind::Gpr, reg.id()}; }
+inline Location locationOf(const x86::Xmm& reg) { return {Location::Kind::Xmm, reg.id()}; }
+
+/// An assembler for one stretch of the code cache, which knows the near area and how to ask for a service.
+class Assembly : public x86::Assembler {
+ public:
+  Assembly(Runtime& owner, std::span<uint8_t> space);
+
+  int32_t displacement(const void* nearAddress) const;
+  template <typename Field>
+  x86::Mem near(const Field& field) const {
+    return x86::ptr(kBase, displacement(&field), sizeof field);
+  }
+  /// An element of a near array.
+  template <typename Element>
+  x86::Mem element(const Element* array, const x86::Gp& index) const {
+    return x86::ptr(kBase, index.r64(), std::countr_zero(sizeof *array), displacement(array), sizeof *array);
+  }
+  Location slot(const uint64_t& nearValue) const { return {Location::Kind::Near, displacement(&nearValue)}; }
+  Location home(ir::Register reg, const RegisterMap& registers) const;
+  x86::Mem constant(uint64_t value, uint32_t size = 8);
+
+  /// Copies all 64 bits. It leaves the flags alone, and may use rcx.
+  void move(const Location& to, const Location& from);
+  /// May use rcx. The sign flag says whether the slice is over.
+  void addToCounter(int64_t delta);
+
+  uint32_t addSite(Site site);
+  /// Goes on afterwards, with rcx and the flags changed, unless the service leaves generated code.
+  void request(Service service, uint32_t site, const uint8_t* thunk = nullptr);
+  /// A label for out-of-line code, which is emitted after the main path.
+  Label cold(std::function<void()> emitCode);
+  Label coldRequest(Service service, uint32_t site);
+
+  /// Where the next instruction will be, once the code is in place.
+  uint8_t* here() const { return space_.data() + offset(); }
+  /// Puts the code in place and gives its size, or 0 if it does not fit.
+  size_t finish();
+
+  Runtime& runtime;
+  Frame& frame;
+
+ private:
+  std::span<uint8_t> space_;
+  asmjit::CodeHolder holder_;
+  std::vector<std::pair<Label, std::function<void()>>> cold_;
+};
+
+}  // namespace stickler::engine::x64

@@ -1,0 +1,318 @@
+#include "engine/x64/block_emitter.h"
+
+#include <algorithm>
+
+#include "engine/x64/emit_float.h"
+#include "engine/x64/emit_integer.h"
+#include "engine/x64/emit_memory.h"
+#include "ir/integer.h"
+
+namespace stickler::engine::x64 {
+namespace {
+
+using ir::Opcode;
+using ir::Value;
+using Kind = Location::Kind;
+using namespace asmjit::x86::regs;
+
+constexpr x86::CondCode kHostConditions[] = {x86::CondCode::kE,  x86::CondCode::kNE, x86::CondCode::kL,
+                                             x86::CondCode::kGE, x86::CondCode::kB,  x86::CondCode::kAE};
+
+bool canLeave(Opcode opcode) { return !ir::isPure(opcode) && opcode != Opcode::Write; }
+
+/// Its emitter copes with a first operand in rax.
+bool takesScratch(Opcode opcode) {
+  return opcode == Opcode::SignExtend || (opcode >= Opcode::Add && opcode <= Opcode::Mul) ||
+         (opcode >= Opcode::And && opcode <= Opcode::RotateRight);
+}
+
+}  // namespace
+
+void emitFetch(Assembly& code, GuestAddress address, Facts& facts, const Site& site) {
+  const timing::Cache& cache = *code.runtime.context.core.instructionCache();
+  const uint64_t line = raw(address) >> cache.lineBits;
+  if (std::exchange(facts.fetchedLine, line) == line) return;
+  const Label done = code.newLabel();
+  code.cmp(code.near(cache.filter[line]), 0);
+  code.je(code.cold([&code, address, done, index = code.addSite(site)] {
+    code.mov(rcx, raw(address));
+    code.request(Service::Fetch, index, code.runtime.thunks.fetchMiss);
+    code.jmp(done);
+  }));
+  code.bind(done);
+}
+
+BlockEmitter::BlockEmitter(Assembly& assembly, const RegisterMap& registers, Block& block, const Facts& known,
+                           int64_t pendingDelta)
+    : code(assembly),
+      context(assembly.runtime.context),
+      facts(known),
+      pending(pendingDelta),
+      registers_(registers),
+      block_(block) {
+  const size_t bound = std::min(context.traits.hotRegisters.size(), kAllocatableGprs.size());
+  temporaries_.assign(kAllocatableGprs.begin() + bound, kAllocatableGprs.end());
+}
+
+void BlockEmitter::emitPackets() {
+  for (uint32_t index = 0; index < block_.compilablePackets; ++index) {
+    packet_ = index;
+    emitPacket();
+  }
+}
+
+void BlockEmitter::emitPacket() {
+  const timing::PacketCost& cost = block_.costs[packet_];
+  if (const timing::Cache* cache = context.core.instructionCache()) {
+    const Site before{.position = {&block_, packet_}, .pending = pending, .registers = &registers_};
+    for (uint64_t address = raw(packet().pc); address < raw(packet().next());
+         address = alignUp(address + 1, cache->model.lineBytes)) {
+      emitFetch(code, GuestAddress{address}, facts, before);
+    }
+  }
+  pending += counterDelta(cost.stallCycles);
+
+  analyseUses();
+  repeatable_ = true;
+  for (op_ = 0; op_ < packet().ops.size(); ++op_) {
+    const ir::Op& op = packet().ops[op_];
+    if (op_ == raw(cost.operandDependentOp)) {
+      argumentPasser(op)();
+      code.request(Service::Operands, site());
+      repeatable_ = false;
+    }
+    emitOp(op);
+    repeatable_ =
+        repeatable_ && (ir::isPure(op.opcode) || op.opcode == Opcode::RequireUnit || op.opcode == Opcode::TrapIf);
+  }
+  pending += counterDelta(cost.issueCycles, 1);
+}
+
+void BlockEmitter::emitOp(const ir::Op& op) {
+  switch (op.opcode) {
+    case Opcode::Constant: result().location = {Kind::Constant, static_cast<int64_t>(op.immediate)}; break;
+    case Opcode::Read: emitRead(op); break;
+    case Opcode::Write: emitWrite(op); break;
+    case Opcode::Load:
+    case Opcode::Store: emitAccess(*this, op); break;
+    case Opcode::Float: emitFloat(*this, op); break;
+    case Opcode::ReadFloatControl:
+    case Opcode::WriteFloatControl: emitFloatControl(*this, op); break;
+    // The region's entries test the units, and a System op is never compilable.
+    case Opcode::RequireUnit:
+    case Opcode::System: break;
+    case Opcode::TrapIf: {
+      const Label trap = code.coldRequest(Service::Leave, site());
+      code.j(test(op.a), trap);
+      break;
+    }
+    case Opcode::Call:
+      argumentPasser(op)();
+      code.request(Service::Call, site());
+      define(rcx);
+      break;
+    default:
+      if (!result().deferred) emitInteger(*this, op);
+  }
+}
+
+void BlockEmitter::analyseUses() {
+  const std::vector<ir::Op>& ops = packet().ops;
+  const auto end = static_cast<uint32_t>(ops.size());
+  values_.assign(end, {});
+  const auto use = [&](Value value, uint32_t user) {
+    if (value == Value::None) return;
+    ValueState& state = (*this)[value];
+    state.lastUse = std::max(state.lastUse, user);
+    ++state.uses;
+  };
+  for (uint32_t index = 0; index < end; ++index)
+    use(ops[index].a, index), use(ops[index].b, index), use(ops[index].c, index);
+  for (const ir::Exit& exit : packet().exits) use(exit.condition, end), use(exit.computedTarget, end);
+
+  // The interpreter could not take over from between a deferred comparison and its user.
+  const auto defer = [&](Value condition, uint32_t user) {
+    if (condition == Value::None || ops[raw(condition)].opcode != Opcode::Compare || (*this)[condition].uses != 1)
+      return;
+    if (std::any_of(&ops[raw(condition)], ops.data() + user, [](const ir::Op& op) { return canLeave(op.opcode); }))
+      return;
+    (*this)[condition].deferred = true;
+    use(ops[raw(condition)].a, user), use(ops[raw(condition)].b, user);
+  };
+  for (uint32_t index = 0; index < end; ++index) {
+    if (ops[index].opcode == Opcode::Select) defer(ops[index].a, index);
+  }
+  for (const ir::Exit& exit : packet().exits) defer(exit.condition, end);
+}
+
+Location BlockEmitter::at(Value value) const {
+  return value == Value::None ? Location{Kind::Constant, 0} : values_[raw(value)].location;
+}
+
+std::optional<ir::Register> BlockEmitter::sourceRegister(Value value) const {
+  const ir::Op& source = packet().definition(value);
+  if (source.opcode != Opcode::Read || !Facts::tracks(source.reg) || at(value) != home(source.reg)) return std::nullopt;
+  return source.reg;
+}
+
+void BlockEmitter::emitRead(const ir::Op& op) {
+  const auto known = std::ranges::find(constants_, op.reg, &decltype(constants_)::value_type::first);
+  result().location =
+      known != constants_.end() ? Location{Kind::Constant, static_cast<int64_t>(known->second)} : home(op.reg);
+  if (!Facts::tracks(op.reg)) return;
+  result().addressSteps = facts.addressSteps[raw(op.reg)];
+  result().boxed = facts.boxed[raw(op.reg)];
+}
+
+void BlockEmitter::emitWrite(const ir::Op& op) {
+  const Location target = home(op.reg);
+  const ValueState source = (*this)[op.a];
+  if (source.location != target) {
+    for (uint32_t index = 0; index < op_; ++index) {
+      ValueState& old = values_[index];
+      if (old.location != target || old.lastUse <= op_) continue;
+      const std::optional<x86::Gp> temporary = freeTemporary(op_ - 1);
+      old.location = temporary ? locationOf(*temporary) : code.slot(context.values[index]);
+      code.move(old.location, target);
+    }
+    code.move(target, source.location);
+  }
+
+  std::erase_if(constants_, [&](const auto& known) { return known.first == op.reg; });
+  if (source.location.is(Kind::Constant) && !target.is(Kind::Xmm))
+    constants_.emplace_back(op.reg, source.location.number);
+  if (!Facts::tracks(op.reg)) return;
+  facts.addressSteps[raw(op.reg)] = source.addressSteps;
+  facts.boxed[raw(op.reg)] = source.boxed;
+  if (facts.flagsCopy == op.reg) facts.flagsCopy.reset();
+  const ir::Op& definition = packet().definition(op.a);
+  if (definition.opcode == Opcode::ReadFloatControl && definition.control == ir::FloatControl::Flags &&
+      raw(op.a) + 1U == op_) {
+    facts.flagsCopy = op.reg;
+  }
+}
+
+x86::Gp BlockEmitter::inRegister(Value value, const x86::Gp& scratch) {
+  if (at(value).is(Kind::Gpr)) return gprOf(at(value));
+  code.move(locationOf(scratch), at(value));
+  return scratch;
+}
+
+asmjit::Operand BlockEmitter::registerOrMemory(Value value, ir::Width width, const x86::Gp& scratch) {
+  if (!at(value).is(Kind::Near)) return sized(inRegister(value, scratch), width);
+  return x86::ptr(kBase, static_cast<int32_t>(at(value).number), ir::bitsOf(width) / 8);
+}
+
+asmjit::Operand BlockEmitter::operand(Value value, ir::Width width, const x86::Gp& scratch) {
+  const int64_t number = signExtend(at(value).number, ir::bitsOf(width));
+  if (at(value).is(Kind::Constant) && fitsImmediate(number)) return asmjit::imm(number);
+  return registerOrMemory(value, width, scratch);
+}
+
+x86::CondCode BlockEmitter::compare(const ir::Op& comparison) {
+  const bool swapped = at(comparison.a).is(Kind::Constant);
+  const Value left = swapped ? comparison.b : comparison.a;
+  const Value right = swapped ? comparison.a : comparison.b;
+  const asmjit::Operand second = operand(right, comparison.width, rcx);
+  const asmjit::Operand first =
+      second.isMem() ? sized(inRegister(left, rax), comparison.width) : registerOrMemory(left, comparison.width, rax);
+  if (first.isReg() && at(right) == Location{Kind::Constant, 0}) {
+    code.emit(x86::Inst::kIdTest, first, first);
+  } else {
+    code.emit(x86::Inst::kIdCmp, first, second);
+  }
+  const x86::CondCode condition = kHostConditions[raw(comparison.condition)];
+  return swapped ? x86::reverseCond(condition) : condition;
+}
+
+x86::CondCode BlockEmitter::test(Value value) {
+  if ((*this)[value].deferred) return compare(packet().definition(value));
+  return compare({.a = value, .condition = ir::Condition::NotEqual});
+}
+
+/// The next op that emits anything, if its first operand is the result of the op at `index`.
+const ir::Op* BlockEmitter::userAfter(uint32_t index, uint32_t& userIndex) const {
+  const std::vector<ir::Op>& ops = packet().ops;
+  for (userIndex = index + 1; userIndex < ops.size() && ops[userIndex].opcode == Opcode::Constant;) ++userIndex;
+  return userIndex < ops.size() && raw(ops[userIndex].a) == index ? &ops[userIndex] : nullptr;
+}
+
+/// Whether the location holds a value that some op after `index` needs.
+bool BlockEmitter::isNeededAfter(const Location& location, uint32_t index) const {
+  return std::any_of(values_.begin(), values_.begin() + op_,
+                     [&](const ValueState& value) { return value.lastUse > index && value.location == location; });
+}
+
+std::optional<x86::Gp> BlockEmitter::freeTemporary(uint32_t index) const {
+  for (const uint8_t reg : temporaries_) {
+    if (!isNeededAfter(locationOf(x86::gpq(reg)), index)) return x86::gpq(reg);
+  }
+  return std::nullopt;
+}
+
+bool BlockEmitter::staysInScratch(uint32_t index) const {
+  uint32_t userIndex = 0;
+  const ir::Op* user = userAfter(index, userIndex);
+  return user != nullptr && values_[index].uses == 1 && (user->opcode == Opcode::Write || takesScratch(user->opcode));
+}
+
+x86::Gp BlockEmitter::destinationOf(uint32_t index) const {
+  uint32_t userIndex = 0;
+  if (const ir::Op* user = userAfter(index, userIndex)) {
+    if (user->opcode == Opcode::SignExtend && values_[index].uses == 1) return destinationOf(userIndex);
+    if (user->opcode == Opcode::Write && home(user->reg).is(Kind::Gpr) && !isNeededAfter(home(user->reg), op_)) {
+      return gprOf(home(user->reg));
+    }
+  }
+  return staysInScratch(index) ? x86::Gp(rax) : freeTemporary(op_).value_or(rax);
+}
+
+x86::Gp BlockEmitter::destination() const { return destinationOf(op_); }
+
+void BlockEmitter::define(const x86::Gp& reg) {
+  Location& location = result().location = locationOf(destination());
+  if (location == locationOf(rax) && !staysInScratch(op_)) location = code.slot(context.values[op_]);
+  code.move(location, locationOf(reg));
+}
+
+std::optional<x86::Xmm> BlockEmitter::floatDestination() const {
+  uint32_t userIndex = 0;
+  const ir::Op* user = userAfter(op_, userIndex);
+  if (user == nullptr || user->opcode != Opcode::Write) return std::nullopt;
+  const Location target = home(user->reg);
+  return target.is(Kind::Xmm) && !isNeededAfter(target, op_) ? std::optional(xmmOf(target)) : std::nullopt;
+}
+
+void BlockEmitter::define(const x86::Xmm& reg, bool narrow) {
+  uint32_t userIndex = 0;
+  if (!narrow && floatDestination() == reg) {
+    result().location = locationOf(reg);
+  } else if (!narrow && staysInScratch(op_) && userAfter(op_, userIndex)->opcode == Opcode::Write) {
+    code.move(result().location = locationOf(xmm0), locationOf(reg));
+  } else {
+    const x86::Gp target = destination();
+    narrow ? code.vmovd(target.r32(), reg) : code.vmovq(target, reg);
+    define(target);
+  }
+}
+
+uint32_t BlockEmitter::site() {
+  Site here{.position = {&block_, packet_, repeatable_ ? 0 : op_, Position::Phase::Issued},
+            .subject = op_,
+            .pending = pending,
+            .registers = &registers_};
+  for (uint32_t index = 0; !repeatable_ && index < op_; ++index) {
+    if (values_[index].lastUse >= op_) here.live.push_back({static_cast<Value>(index), values_[index].location});
+  }
+  return code.addSite(std::move(here));
+}
+
+std::function<void()> BlockEmitter::argumentPasser(const ir::Op& op) const {
+  return [&assembly = code, sources = std::array{at(op.a), at(op.b), at(op.c)}] {
+    for (size_t index = 0; index < sources.size(); ++index) {
+      assembly.move(assembly.slot(assembly.frame.arguments[index]), sources[index]);
+    }
+  };
+}
+
+}  // namespace stickler::engine::x64

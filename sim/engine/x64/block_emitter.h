@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/x64/assembly.h"
+#include "engine/x64/facts.h"
+
+namespace stickler::engine::x64 {
+
+/// What is known of an op's result.
+struct ValueState {
+  Location location;
+  /// The index of the last op that needs it; the number of ops stands for the exits.
+  uint32_t lastUse = 0;
+  uint32_t uses = 0;
+  /// A comparison that its one user emits itself, as a flag.
+  bool deferred = false;
+  uint8_t addressSteps = 0;
+  bool boxed = false;
+};
+
+/// Emits the packets of one block, keeping track of where each value is. The emit* functions for the families of ops
+/// work through it.
+///
+/// rax and rcx belong to the op that is being emitted. Only a result that the very next op takes stays in rax.
+class BlockEmitter {
+ public:
+  BlockEmitter(Assembly& assembly, const RegisterMap& registers, Block& block, const Facts& known,
+               int64_t pendingDelta);
+
+  /// Emits all the compilable packets. The values of the last one's exits stay available.
+  void emitPackets();
+
+  const ir::Packet& packet() const { return block_.packets[packet_]; }
+  ValueState& operator[](ir::Value value) { return values_[raw(value)]; }
+  ValueState& result() { return values_[op_]; }
+  Location at(ir::Value value) const;
+  /// The guest register that holds the value, and has not changed since it was read.
+  std::optional<ir::Register> sourceRegister(ir::Value value) const;
+
+  x86::Gp inRegister(ir::Value value, const x86::Gp& scratch);
+  asmjit::Operand registerOrMemory(ir::Value value, ir::Width width, const x86::Gp& scratch);
+  /// As above, or an immediate.
+  asmjit::Operand operand(ir::Value value, ir::Width width, const x86::Gp& scratch);
+  /// Sets the host's flags, and gives the condition under which the value is not zero.
+  x86::CondCode test(ir::Value value);
+  x86::CondCode compare(const ir::Op& comparison);
+
+  /// The best register for the op's result. It may hold an operand, so write it last, and after anything that can
+  /// leave.
+  x86::Gp destination() const;
+  void define(const x86::Gp& reg);
+  /// The guest's register, if the result is about to be written to one that lives in an xmm register.
+  std::optional<x86::Xmm> floatDestination() const;
+  /// `narrow` keeps only the low 32 bits.
+  void define(const x86::Xmm& reg, bool narrow);
+
+  /// A site from which the interpreter can run the present op, and all after it.
+  uint32_t site();
+  /// Puts the op's operands in Frame::arguments. The function that it gives can be called later, from cold code.
+  std::function<void()> argumentPasser(const ir::Op& op) const;
+
+  Assembly& code;
+  Context& context;
+  Facts facts;
+  /// What has yet to be added to the counter register.
+  int64_t pending;
+
+ private:
+  void emitPacket();
+  void emitOp(const ir::Op& op);
+  void analyseUses();
+  void emitRead(const ir::Op& op);
+  void emitWrite(const ir::Op& op);
+  Location home(ir::Register reg) const { return code.home(reg, registers_); }
+  const ir::Op* userAfter(uint32_t index, uint32_t& userIndex) const;
+  bool isNeededAfter(const Location& location, uint32_t index) const;
+  std::optional<x86::Gp> freeTemporary(uint32_t index) const;
+  x86::Gp destinationOf(uint32_t index) const;
+  bool staysInScratch(uint32_t index) const;
+
+  const RegisterMap& registers_;
+  Block& block_;
+  std::vector<uint8_t> temporaries_;
+  std::vector<std::pair<ir::Register, uint64_t>> constants_;
+  std::vector<ValueState> values_;
+  uint32_t packet_ = 0;
+  uint32_t op_ = 0;
+  /// No op of the packet has had an effect yet, so the interpreter can start it again.
+  bool repeatable_ = true;
+};
+
+/// Tests the instruction cache for the line of `address`, unless it is known to be the last one fetched.
+void emitFetch(Assembly& code, GuestAddress address, Facts& facts, const Site& site);
+
+}  // namespace stickler::engine::x64

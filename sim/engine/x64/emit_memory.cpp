@@ -1,0 +1,175 @@
+#include "engine/x64/emit_memory.h"
+
+#include "engine/x64/block_emitter.h"
+#include "ir/integer.h"
+
+namespace stickler::engine::x64 {
+namespace {
+
+using ir::Fill;
+using Kind = Location::Kind;
+using namespace asmjit::x86::regs;
+
+/// A guest address that is known to lie in RAM's range or its guard zones.
+struct Address {
+  std::optional<x86::Gp> base;
+  int32_t offset = 0;
+
+  x86::Mem operand(uint32_t size) const {
+    return base ? x86::ptr(kBase, *base, 0, offset, size) : x86::ptr(kBase, offset, size);
+  }
+  void load(Assembly& code, const x86::Gp& target) const {
+    !base         ? code.mov(target, offset)
+    : offset == 0 ? code.mov(target, *base)
+                  : code.lea(target, x86::ptr(*base, offset));
+  }
+};
+
+class AccessEmitter {
+ public:
+  AccessEmitter(BlockEmitter& block, const ir::Op& op)
+      : block_(block), code_(block.code), memory_(block.context.memory), op_(op), site_(block.site()) {}
+
+  void emit() {
+    const Label done = code_.newLabel();
+    const x86::Gp target = block_.destination();
+    if (guarded()) {
+      const Label skip = isStore() ? done : code_.cold([&code = code_, target, done] {
+        code.xor_(target.r32(), target.r32());
+        code.jmp(done);
+      });
+      code_.j(x86::negateCond(block_.test(op_.c)), skip);
+    }
+    const Address address = boundedAddress();
+    if (op_.memory.aligned && op_.memory.size > 1) testAlignment(address);
+    if (memory_.filtersData()) testFilter(address);
+
+    const x86::Mem bytes = address.operand(op_.memory.size);
+    if (!isStore() && !guarded() && loadFloat(bytes)) return;
+    isStore() ? store(bytes) : load(target, bytes);
+    code_.bind(done);
+    if (!isStore()) block_.define(target);
+  }
+
+ private:
+  bool isStore() const { return op_.opcode == ir::Opcode::Store; }
+  bool guarded() const { return op_.c != ir::Value::None; }
+  Label leave() { return code_.coldRequest(Service::Leave, site_); }
+  void mayFault() { code_.runtime.accessSites.emplace_back(code_.here(), site_); }
+
+  Address boundedAddress() {
+    const auto offset = static_cast<int32_t>(op_.immediate);
+    if (const Location base = block_.at(op_.a); base.is(Kind::Constant)) {
+      const uint64_t address = zeroExtend(base.number + op_.immediate, ir::bitsOf(op_.width));
+      if (address <= INT32_MAX) return {std::nullopt, static_cast<int32_t>(address)};
+      address < memory_.addressLimit() ? code_.mov(rax, address) : code_.jmp(leave());
+      return {rax};
+    }
+    Address address{block_.inRegister(op_.a, rax), offset};
+    if (op_.width == ir::Width::Bits32) {
+      offset == 0 ? code_.mov(eax, address.base->r32()) : code_.lea(eax, x86::ptr(*address.base, offset));
+      return {rax};
+    }
+    if (offset < -Facts::kStepBytes || offset > Facts::kStepBytes) {
+      address.load(code_, rax);
+      address = {rax};
+    } else if (block_[op_.a].addressSteps != 0) {
+      return address;
+    } else if (!guarded()) {
+      block_[op_.a].addressSteps = 1;
+      if (const auto reg = block_.sourceRegister(op_.a)) block_.facts.addressSteps[raw(*reg)] = 1;
+    }
+    code_.cmp(*address.base, code_.constant(memory_.addressLimit()));
+    code_.jae(leave());
+    return address;
+  }
+
+  void testAlignment(const Address& address) {
+    const int32_t mask = op_.memory.size - 1;
+    const bool baseDecides = address.base && (address.offset & mask) == 0;
+    if (!address.base && (address.offset & mask) == 0) return;
+    if (!baseDecides) address.load(code_, rcx);
+    code_.test(baseDecides ? address.base->r8() : cl, mask);
+    code_.jnz(leave());
+  }
+
+  void testFilter(const Address& address) {
+    const Thunks& thunks = code_.runtime.thunks;
+    const auto miss = [&code = code_, address, site = site_,
+                       thunk = isStore() || op_.memory.atomic ? thunks.writeMiss : thunks.readMiss] {
+      address.load(code, rcx);
+      code.request(Service::Access, site, thunk);
+    };
+    if (!block_.context.core.inlineTerms().accesses) return miss();
+
+    if (address.base) {
+      address.load(code_, rcx);
+      code_.sar(rcx, memory_.dataLineBits());
+      code_.cmp(code_.element(memory_.dataFilter(), rcx), 0);
+    } else {
+      code_.cmp(code_.near(memory_.dataFilter()[address.offset >> memory_.dataLineBits()]), 0);
+    }
+    const Label admitted = code_.newLabel();
+    code_.je(code_.cold([&code = code_, miss, admitted] {
+      miss();
+      code.jmp(admitted);
+    }));
+    code_.bind(admitted);
+  }
+
+  bool loadFloat(const x86::Mem& bytes) {
+    const std::optional<x86::Xmm> target = block_.floatDestination();
+    const bool boxes = bytes.size() == 4 && op_.memory.fill == Fill::Ones;
+    block_.result().boxed = boxes;
+    if (!target || (bytes.size() != 8 && !boxes)) return false;
+    mayFault();
+    boxes ? code_.vmovss(*target, bytes) : code_.vmovq(*target, bytes);
+    if (boxes) code_.vorps(*target, *target, code_.constant(~lowMask(32), 16));
+    block_.define(*target, false);
+    return true;
+  }
+
+  void load(const x86::Gp& target, const x86::Mem& bytes) {
+    const Fill fill = op_.memory.fill;
+    mayFault();
+    if (bytes.size() == 8) {
+      code_.mov(target, bytes);
+    } else if (bytes.size() == 4) {
+      fill == Fill::SignTo64 ? code_.movsxd(target, bytes) : code_.mov(target.r32(), bytes);
+    } else if (fill == Fill::SignTo32 || fill == Fill::SignTo64) {
+      code_.movsx(sized(target, fill == Fill::SignTo64 ? ir::Width::Bits64 : ir::Width::Bits32), bytes);
+    } else {
+      code_.movzx(target.r32(), bytes);
+    }
+    if (fill == Fill::Ones) code_.or_(target, code_.constant(~lowMask(bytes.size() * 8)));
+  }
+
+  void store(const x86::Mem& bytes) {
+    const Location value = block_.at(op_.b);
+    const int64_t number = signExtend(value.number, bytes.size() * 8);
+    if (value.is(Kind::Xmm) && bytes.size() >= 4) {
+      mayFault();
+      bytes.size() == 8 ? code_.vmovq(bytes, xmmOf(value)) : code_.vmovss(bytes, xmmOf(value));
+    } else if (value.is(Kind::Constant) && fitsImmediate(number)) {
+      mayFault();
+      code_.mov(bytes, number);
+    } else {
+      const x86::Gp reg = block_.inRegister(op_.b, rcx);
+      const x86::Gp forms[] = {reg.r8(), reg.r16(), reg.r32(), reg.r64()};
+      mayFault();
+      code_.mov(bytes, forms[std::countr_zero(bytes.size())]);
+    }
+  }
+
+  BlockEmitter& block_;
+  Assembly& code_;
+  const MemoryPath& memory_;
+  const ir::Op& op_;
+  const uint32_t site_;
+};
+
+}  // namespace
+
+void emitAccess(BlockEmitter& block, const ir::Op& op) { AccessEmitter(block, op).emit(); }
+
+}  // namespace stickler::engine::x64

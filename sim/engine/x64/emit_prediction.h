@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/x64/assembly.h"
+
+namespace stickler::engine::x64 {
+
+/// Whether emitPrediction has anything to emit.
+bool predicts(Context& context, const Block& block, timing::ExitIndex taken);
+
+/// timing::Core::chargeTransfer for one edge, in line where the model allows. An indirect target is in rax, and stays
+/// there. `site` stands at the block's last packet.
+void emitPrediction(Assembly& code, timing::ExitIndex taken, Site site);
+
+}  // namespace stickler::engine::x64

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+
+#include "engine/block.h"
+#include "engine/x64/location.h"
+
+namespace stickler::engine::x64 {
+
+/// One host register holds both counts, so that a block pays one add for them: the cycles left in the present slice
+/// above these bits, and the packets retired below. Its sign says that the slice is over.
+constexpr unsigned kRetiredBits = 20;
+
+constexpr int64_t counterDelta(int64_t cycles, int64_t retired = 0) {
+  return retired - cycles * (int64_t{1} << kRetiredBits);
+}
+
+/// What generated code assumes, and tests once on entering a region. No generated code changes any of it.
+constexpr uint8_t assumeEnabled(ir::Unit unit) { return static_cast<uint8_t>(1U << raw(unit)); }
+constexpr uint8_t assumeDirty(ir::Unit unit) { return static_cast<uint8_t>(8U << raw(unit)); }
+/// The host has the guest's rounding mode, and no floating-point trap is enabled.
+constexpr uint8_t kAssumeHostFloat = 64;
+
+/// The data that generated code shares with C++. It lives in the near area.
+struct Frame {
+  struct Target {
+    uint64_t pc;
+    const uint8_t* code;
+  };
+  static constexpr size_t kTargets = 8192;
+  static constexpr size_t targetIndex(uint64_t pc) { return (pc >> 1) % kTargets; }
+
+  /// The host's registers, while a service runs.
+  std::array<uint64_t, 16> gprs, xmms;
+  std::array<uint64_t, 3> arguments;
+  uint64_t hostStack;
+  /// The host instruction that touched protected guest memory.
+  const uint8_t* faultingCode;
+  /// Some generated code uses the host's FPU, so its control register is swapped on the way in and out.
+  bool usesFloat;
+  uint32_t hostMxcsr, cleanMxcsr, savedMxcsr;
+  uint8_t failedAssumptions;
+
+  /// By the state of a two-bit counter, what a branch subtracts from the counter register: not taken, then taken.
+  std::array<std::array<int64_t, 4>, 2> branchPenalties;
+  std::array<uint8_t, 64> flagsOfMxcsr;
+  alignas(16) std::array<std::array<uint64_t, 2>, 64> constants;
+  /// The code for indirect jumps' targets.
+  std::array<Target, kTargets> targets;
+};
+
+/// What generated code asks of C++. Arguments come in rcx or Frame::arguments, and a result goes back in rcx.
+enum class Service : uint8_t {
+  /// Leave generated code. The interpreter goes on from the site.
+  Leave,
+  Fault,
+  /// Leave, to have the site's block optimised.
+  Hot,
+  /// Leave, because a hoisted check failed.
+  Refuted,
+  EndOfSlice,
+  FindTarget,
+  Fetch,
+  Access,
+  Operands,
+  Transfer,
+  Call,
+  Float,
+};
+constexpr unsigned kServiceBits = 4;
+
+/// All that it takes to make the guest's state exact at one point in generated code.
+struct Site {
+  struct Live {
+    ir::Value value{};
+    Location location;
+  };
+
+  /// Without a block, the guest's pc is in rax.
+  Position position;
+  /// The op that a service concerns, or for a Transfer the exit.
+  uint32_t subject = 0;
+  /// What has yet to be added to the counter register.
+  int64_t pending = 0;
+  const RegisterMap* registers = nullptr;
+  std::vector<Live> live;
+};
+
+}  // namespace stickler::engine::x64

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/x64/region.h"
+#include "engine/x64/runtime.h"
+
+namespace stickler::engine::x64 {
+
+/// Compiles blocks as they grow hot: first alone and with counters on their edges, and then, by that profile, into
+/// regions. It owns the code cache, and links regions to one another.
+class Jit {
+ public:
+  /// It needs x86-64 with AVX, FMA, BMI2 and their like.
+  static bool hostSupported();
+
+  Jit(Context& context, const Options& options);
+  ~Jit();
+  Jit(const Jit&) = delete;
+  Jit& operator=(const Jit&) = delete;
+
+  /// Runs generated code from the start of the block at the context's position, if it is hot and no bound is near. The
+  /// interpreter must then run next, since the code may have left at once.
+  bool tryRun(Cycles deadline, uint64_t retiredLimit);
+
+  /// Drops all code. It must come before the blocks are dropped.
+  void flush();
+
+ private:
+  /// What all generated code was compiled for.
+  struct Mode {
+    bool countsEvents = false;
+    bool filtersData = false;
+    bool operator==(const Mode&) const = default;
+  };
+
+  void start();
+  void install(const Region& region, const RegisterMap& registers);
+  void optimise(Block& root);
+  uint32_t runsBeforeOptimising() const;
+
+  Context& context_;
+  const Options options_;
+  Runtime runtime_;
+  Mode mode_;
+  std::span<uint8_t> cache_;
+  size_t thunkBytes_ = 0;
+  size_t usedBytes_ = 0;
+  /// Every block that has code or links, some more than once.
+  std::vector<Block*> touched_;
+};
+
+}  // namespace stickler::engine::x64

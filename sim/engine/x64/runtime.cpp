@@ -1,0 +1,202 @@
+#include "engine/x64/runtime.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+
+#include "engine/x64/register_allocation.h"
+#include "support/bits.h"
+
+namespace stickler::engine::x64 {
+namespace {
+
+using ir::FloatControl;
+
+// Guest calls use the host's stack. This much, and one slice's calls on top, must fit in any thread's stack.
+constexpr uint64_t kCallStackBytes = uint64_t{256} << 10;
+constexpr uint64_t kSliceCycles = 1U << 15;
+
+constexpr uint32_t kMxcsrAllMasked = 0x1f80;
+constexpr unsigned kMxcsrRoundingShift = 13;
+constexpr std::array<uint32_t, 4> kHostRounding = {0, 3, 1, 2};
+// The host's flag for a denormal operand has no counterpart.
+constexpr std::array<uint8_t, 6> kFlagOfMxcsrBit = {ir::kInvalid,   0,           ir::kDivideByZero, ir::kOverflow,
+                                                    ir::kUnderflow, ir::kInexact};
+
+}  // namespace
+
+Runtime::Runtime(Context& shared)
+    : context(shared),
+      frame(shared.machine.memory.arrayNear<Frame>(1).front()),
+      standardMap(standardRegisterMap(shared.traits)) {
+  const int64_t penalty = -counterDelta(context.core.inlineTerms().mispredictCycles);
+  frame.branchPenalties = {{{0, 0, penalty, penalty}, {penalty, penalty, 0, 0}}};
+  for (size_t status = 0; status < frame.flagsOfMxcsr.size(); ++status) {
+    for (unsigned bit = 0; bit < kFlagOfMxcsrBit.size(); ++bit) {
+      if (bitField(status, bit, 1) != 0) frame.flagsOfMxcsr[status] |= kFlagOfMxcsrBit[bit];
+    }
+  }
+  forgetCode();
+}
+
+void Runtime::forgetCode() {
+  if (!sites.empty()) frame.targets.fill({});
+  // Every other empty entry holds an address that does not belong in it.
+  frame.targets.front().pc = 2;
+  regionMaps.clear();
+  accessSites.clear();
+  sites.assign(1, {.position = {.checkpoint = true}, .registers = &standardMap});
+}
+
+void Runtime::publish(const Block& block) {
+  frame.targets[Frame::targetIndex(raw(block.start()))] = {raw(block.start()), block.code};
+}
+
+const void* Runtime::constant(uint64_t low) {
+  const std::array<uint64_t, 2> wanted{low, 0};
+  auto* const used = frame.constants.begin() + constants_;
+  auto* const found = std::find(frame.constants.begin(), used, wanted);
+  if (found == used) frame.constants.at(constants_++) = wanted;
+  return found;
+}
+
+bool Runtime::setBounds(Cycles deadline, uint64_t retiredLimit) {
+  deadline_ = deadline;
+  retiredLimit_ = retiredLimit;
+  return startSlice();
+}
+
+bool Runtime::startSlice() {
+  const machine::CpuState& state = context.state;
+  constexpr uint64_t kOvershoot = 2 * kMaxRegionPackets;
+  if (state.cycles >= deadline_ || retiredLimit_ - state.retired <= kOvershoot) return false;
+  const uint64_t packets = std::min(retiredLimit_ - state.retired - kOvershoot, uint64_t{1} << (kRetiredBits - 1));
+  const uint64_t packetsPerCycle = context.machine.model.core.issueWidth;
+  sliceEnd_ = state.cycles + std::min({kSliceCycles, packets / packetsPerCycle, deadline_ - state.cycles - 1});
+  return true;
+}
+
+void Runtime::takeCounter(const Site& site) {
+  const int64_t counter = static_cast<int64_t>(frame.gprs[kCounterRegister]) + site.pending;
+  context.state.retired += zeroExtend(counter, kRetiredBits);
+  context.state.cycles = sliceEnd_ + -(counter >> kRetiredBits);
+}
+
+void Runtime::giveCounter(int64_t pending) {
+  frame.gprs[kCounterRegister] = ((sliceEnd_ - context.state.cycles) << kRetiredBits) - pending;
+}
+
+uint64_t& Runtime::saved(const Location& hostRegister) const {
+  return (hostRegister.is(Location::Kind::Gpr) ? frame.gprs : frame.xmms)[hostRegister.number];
+}
+
+uint64_t Runtime::valueAt(const Location& location) const {
+  if (location.is(Location::Kind::Constant)) return location.number;
+  if (!location.is(Location::Kind::Near)) return saved(location);
+  uint64_t value = 0;
+  std::memcpy(&value, context.machine.memory.base() + location.number, sizeof value);
+  return value;
+}
+
+uint8_t Runtime::failedAssumptions() const {
+  const machine::CpuState& state = context.state;
+  static_assert(assumeDirty(ir::Unit::Vector) == machine::unitBit(ir::Unit::Vector) << 3);
+  const bool hostFloat = state[FloatControl::Rounding] < kHostRounding.size() && state[FloatControl::TrapEnables] == 0;
+  return ~(state.enabledUnits | state.dirtyUnits << 3 | (hostFloat ? kAssumeHostFloat : 0));
+}
+
+Service Runtime::run(const Block& block) {
+  machine::CpuState& state = context.state;
+  for (const RegisterMap::Binding& binding : standardMap.bindings) saved(binding.host) = state[binding.guest];
+  giveCounter(0);
+  frame.failedAssumptions = failedAssumptions();
+  frame.cleanMxcsr = kMxcsrAllMasked | kHostRounding[state[FloatControl::Rounding] % kHostRounding.size()]
+                                           << kMxcsrRoundingShift;
+  thunks.enter(block.code);
+  if (frame.usesFloat) state[FloatControl::Flags] |= frame.flagsOfMxcsr[frame.savedMxcsr % frame.flagsOfMxcsr.size()];
+  return reasonForLeaving_;
+}
+
+void Runtime::restoreState(const Site& site) {
+  machine::CpuState& state = context.state;
+  takeCounter(site);
+  for (const Site::Live& live : site.live) context.values[raw(live.value)] = valueAt(live.location);
+  for (const RegisterMap::Binding& binding : site.registers->bindings) state[binding.guest] = saved(binding.host);
+
+  const Position& position = context.position = site.position;
+  state.pc = position.block != nullptr ? position.block->packets[position.packet].pc : GuestAddress{frame.gprs[kRax]};
+  // Generated code counts a block's events at its end.
+  for (uint32_t packet = 0; packet < position.packet; ++packet) context.count(position.block->costs[packet].events);
+}
+
+bool Runtime::serve(Runtime* runtime, uint32_t request) noexcept {
+  const auto service = static_cast<Service>(zeroExtend(request, kServiceBits));
+  uint32_t index = request >> kServiceBits;
+  if (service == Service::Fault) {
+    const auto found = std::ranges::lower_bound(runtime->accessSites, std::pair(runtime->frame.faultingCode, 0U));
+    assert(found != runtime->accessSites.end() && found->first == runtime->frame.faultingCode);
+    index = found->second;
+  }
+  const Site& site = runtime->sites[index];
+  if (runtime->perform(service, site)) return true;
+  runtime->restoreState(site);
+  runtime->reasonForLeaving_ = service;
+  return false;
+}
+
+bool Runtime::perform(Service service, const Site& site) {
+  const auto op = [&]() -> const ir::Op& {
+    return site.position.block->packets[site.position.packet].ops[site.subject];
+  };
+  const auto& [a, b, c] = frame.arguments;
+  uint64_t& result = frame.gprs[kRcx];
+  switch (service) {
+    case Service::Leave:
+    case Service::Fault:
+    case Service::Hot:
+    case Service::Refuted: return false;
+    case Service::FindTarget: {
+      const Block* target = context.blocks.find(GuestAddress{frame.gprs[kRax]});
+      if (target == nullptr || target->code == nullptr) return false;
+      publish(*target);
+      result = reinterpret_cast<uint64_t>(target->code);
+      return true;
+    }
+    case Service::Call: result = op().function(a, b, c); return true;
+    case Service::Float: {
+      const ir::FloatResult outcome = context.evaluate(op(), {a, b, c});
+      context.state[FloatControl::Flags] |= outcome.flags;
+      result = outcome.value;
+      return true;
+    }
+    default: {
+      takeCounter(site);
+      const bool goesOn = performTimed(service, site);
+      giveCounter(site.pending);
+      return goesOn;
+    }
+  }
+}
+
+bool Runtime::performTimed(Service service, const Site& site) {
+  if (service == Service::EndOfSlice) return frame.hostStack - frame.gprs[kRsp] < kCallStackBytes && startSlice();
+
+  const ir::Packet& packet = site.position.block->packets[site.position.packet];
+  const GuestAddress address{frame.gprs[kRcx]};
+  switch (service) {
+    case Service::Fetch: context.memory.fetchLine(address); return true;
+    case Service::Transfer:
+      context.core.chargeTransfer(packet, site.subject, address, site.position.block->edges[site.subject].cost);
+      return true;
+    case Service::Operands:
+      context.core.chargeOperands(packet.ops[site.subject], frame.arguments[0], frame.arguments[1]);
+      return true;
+    default: {
+      const ir::Op& op = packet.ops[site.subject];
+      const bool isStore = op.opcode == ir::Opcode::Store;
+      return context.memory.admit(address, op.memory.size, isStore || op.memory.atomic, isStore);
+    }
+  }
+}
+
+}  // namespace stickler::engine::x64

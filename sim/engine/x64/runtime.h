@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <utility>
+#include <vector>
+
+#include "engine/context.h"
+#include "engine/x64/frame.h"
+
+namespace stickler::engine::x64 {
+
+/// The most packets in one region, and so the most that can retire between two tests of the counter register.
+constexpr size_t kMaxRegionPackets = 1000;
+
+/// Shared routines in generated code. Those that are called take a request pushed before their return address.
+struct Thunks {
+  void (*enter)(const uint8_t* code) = nullptr;
+  const uint8_t* serve = nullptr;
+  const uint8_t* fault = nullptr;
+  /// Jumps to the guest address in rax.
+  const uint8_t* jumpToTarget = nullptr;
+  /// For an address in rcx whose filter byte is clear.
+  const uint8_t* fetchMiss = nullptr;
+  const uint8_t* readMiss = nullptr;
+  const uint8_t* writeMiss = nullptr;
+};
+
+/// The C++ side of generated code: it enters that code, serves its requests, and restores the guest's state after it.
+class Runtime {
+ public:
+  explicit Runtime(Context& shared);
+
+  /// Whether generated code may start now, and still stop before the interrupt and the limit.
+  bool setBounds(Cycles deadline, uint64_t retiredLimit);
+  /// Runs from the start of a block, sets the context's position, and says why the code was left.
+  Service run(const Block& block);
+
+  static bool serve(Runtime* runtime, uint32_t request) noexcept;
+
+  /// Makes indirect jumps to the block use its present code.
+  void publish(const Block& block);
+  /// Drops all that refers to generated code, except the thunks.
+  void forgetCode();
+  /// A 16-byte constant in the near area.
+  const void* constant(uint64_t low);
+
+  Context& context;
+  Frame& frame;
+  Thunks thunks;
+  /// The registers' places between regions.
+  const RegisterMap standardMap;
+  std::deque<RegisterMap> regionMaps;
+  /// Site 0 stands between regions, with the guest's pc in rax.
+  std::deque<Site> sites;
+  /// The site of each host instruction that touches guest memory, in order of address.
+  std::vector<std::pair<const uint8_t*, uint32_t>> accessSites;
+
+ private:
+  /// False leaves generated code.
+  bool perform(Service service, const Site& site);
+  bool performTimed(Service service, const Site& site);
+  bool startSlice();
+  void takeCounter(const Site& site);
+  void giveCounter(int64_t pending);
+  void restoreState(const Site& site);
+  uint64_t valueAt(const Location& location) const;
+  uint64_t& saved(const Location& hostRegister) const;
+  uint8_t failedAssumptions() const;
+
+  Cycles deadline_{};
+  Cycles sliceEnd_{};
+  uint64_t retiredLimit_ = 0;
+  Service reasonForLeaving_{};
+  size_t constants_ = 0;
+};
+
+}  // namespace stickler::engine::x64
