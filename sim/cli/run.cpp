@@ -1,10 +1,13 @@
 #include "cli/commands.h"
+#include "cli/session.h"
 
 namespace stickler::cli {
 
 int runCommand(CommandLine& line) {
-  line.parseUpToProgram();
-  line.reject("running programs is not implemented");
+  MachineOptions options;
+  options.declare(line);
+  Session session(options, line.parseUpToProgram());
+  return session.finish(session.run());
 }
 
 }  // namespace stickler::cli

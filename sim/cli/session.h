@@ -1,10 +1,14 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/machine_options.h"
+#include "report/statistics.h"
 #include "run/simulator.h"
+#include "support/files.h"
 
 namespace stickler::cli {
 
@@ -17,14 +21,21 @@ class Session {
 
   run::Simulator& simulator() { return simulator_; }
 
-  /// Until the program ends, reaches one of the options' limits, or is paused by the observer.
-  run::Outcome run();
+  /// Until the program ends, reaches one of the options' limits, or is Paused: by the observer, or at `pauseAt`
+  /// packets.
+  run::Outcome run(uint64_t pauseAt = UINT64_MAX);
   /// Explains a fault or a limit, writes the statistics, and gives the exit status.
   int finish(const run::Outcome& outcome);
 
  private:
+  run::Outcome runToLimit(uint64_t limit);
+
   const MachineOptions& options_;
   run::Simulator simulator_;
+  std::optional<GuestAddress> destination_;
+  const report::Statistics statistics_;
+  /// Opened at once, so that a bad path does not waste the run.
+  std::optional<OutputFile> statisticsFile_;
 };
 
 }  // namespace stickler::cli

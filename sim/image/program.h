@@ -54,7 +54,7 @@ struct Program {
   std::vector<Symbol> symbols;
 
   const Symbol* findSymbol(std::string_view name) const;
-  /// The function or object that holds the address.
+  /// The function or object that holds the address, or else the label that code at the address follows.
   const Symbol* symbolAt(GuestAddress address) const;
 };
 

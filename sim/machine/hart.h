@@ -65,6 +65,8 @@ class Hart {
 
   /// Enters the guest's handler, or returns false and changes nothing if there is none.
   virtual bool enterHandler(const ir::Trap& trap) = 0;
+  /// The guest has set one up, so its system calls are not meant for the host.
+  virtual bool hasHandler() const { return false; }
   /// A mask of the interrupt lines that would be taken now if they were raised.
   virtual uint32_t enabledInterrupts() const = 0;
 

@@ -21,6 +21,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return llvm::join(parts, separator);
 }
 
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const unsigned char byte : text) {
+    shown +=
+        byte < ' ' || byte == 0x7f ? "\\x" + llvm::utohexstr(byte, true, 2) : std::string(1, static_cast<char>(byte));
+  }
+  return shown;
+}
+
 std::optional<std::string> closestWord(std::string_view word, const std::vector<std::string>& candidates) {
   std::optional<std::string> closest;
   size_t least = std::max<size_t>(2, word.size() / 4) + 1;

@@ -14,6 +14,9 @@ std::optional<uint64_t> parseNumber(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// With control characters escaped, so that a guest cannot write to the terminal through our messages.
+std::string printable(std::string_view text);
+
 /// The candidate that the word is most likely a misspelling of, if any is near.
 std::optional<std::string> closestWord(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -61,6 +61,7 @@ class RiscvHart final : public machine::Hart {
   machine::SystemResult system(uint64_t request, uint64_t a, uint64_t b) override;
 
   bool enterHandler(const ir::Trap& trap) override { return privileged_.enterHandler(trap); }
+  bool hasHandler() const override { return privileged_.mtvec.value_or(0) != 0; }
   uint32_t enabledInterrupts() const override { return privileged_.enabledInterrupts(); }
 
   std::vector<machine::SystemRegisterInfo> systemRegisters() const override { return csrs_.list(); }

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "machine/hart.h"
+#include "machine/machine.h"
+
+namespace stickler::host {
+
+/// The guest's memory, registers and time, as the calls that it makes on the host need them.
+///
+/// A bad pointer gives nothing or zero and is remembered, so that a call need not check each one.
+class Guest {
+ public:
+  static constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
+
+  Guest(machine::Machine& hardware, machine::Hart& processor);
+
+  machine::Machine& machine;
+  machine::Hart& hart;
+  const unsigned wordBytes;
+
+  std::span<uint8_t> readable(uint64_t address, uint64_t size);
+  std::span<uint8_t> writable(uint64_t address, uint64_t size);
+  uint64_t load(uint64_t address, unsigned bytes);
+  void store(uint64_t address, unsigned bytes, uint64_t value);
+  /// Stores the values one after another.
+  void storeEach(uint64_t address, unsigned bytes, std::initializer_list<uint64_t> values);
+  uint64_t word(uint64_t array, uint64_t index) { return load(array + index * wordBytes, wordBytes); }
+  void clear(uint64_t address, uint64_t size);
+  /// Up to the first zero.
+  std::string text(uint64_t address);
+  void storeText(uint64_t address, std::string_view text);
+  /// Whether any pointer was bad since the last call of this.
+  bool takeFault() { return std::exchange(faulted_, false); }
+
+  uint64_t argument(size_t index) const { return machine.state[hart.traits().systemCallArguments.at(index)]; }
+  void setArgument(size_t index, uint64_t value);
+  int64_t asSigned(uint64_t word) const;
+
+  /// Nanoseconds since reset, as the cycle count gives them.
+  uint64_t uptime() const;
+  /// The same, for the guest to see: the observer hears of it, and may replace it.
+  uint64_t readUptime();
+  /// The same again, counted from 1970.
+  uint64_t readDate();
+  static uint64_t dateAtReset();
+  void sleepUntil(uint64_t nanoseconds);
+
+ private:
+  std::span<uint8_t> view(uint64_t address, uint64_t size, uint8_t permissions);
+
+  bool faulted_ = false;
+};
+
+}  // namespace stickler::host

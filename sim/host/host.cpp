@@ -1,0 +1,88 @@
+#include "host/host.h"
+
+#include "support/log.h"
+
+namespace stickler::host {
+namespace {
+
+const SystemCall* findSystemCall(uint64_t number) {
+  for (const std::span<const SystemCall> calls : {fileCalls(), processCalls()}) {
+    if (const auto found = std::ranges::find(calls, number, &SystemCall::number); found != calls.end()) return &*found;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Host::Host(const image::Program& program, machine::Machine& machine, machine::Hart& hart, Settings settings)
+    : settings_(std::move(settings)),
+      guest_(machine, hart),
+      console_(machine, settings_.input, settings_.captureOutput),
+      sandbox_(settings_.grants, notices_),
+      descriptors_(machine, console_, sandbox_),
+      layout_(loadProgram(program, guest_, console_)),
+      process_{program,
+               guest_,
+               notices_,
+               sandbox_,
+               descriptors_,
+               AddressSpace(machine, layout_.heapStart, layout_.mappable),
+               Signals(guest_, layout_.signalReturn, notices_)},
+      semihosting_(process_, console_, settings_.arguments) {
+  if (layout_.stack.size != 0) pushArguments(program, guest_, layout_.stack, settings_.arguments, *descriptors_.random);
+  if (const image::Symbol* toHost = process_.isLinux() ? nullptr : program.findSymbol("tohost")) {
+    htif_ = std::make_shared<Htif>(process_, console_);
+    machine.attach({toHost->range.base, sizeof(uint64_t)}, htif_);
+  }
+}
+
+Host::Service Host::serve(const ir::Trap& trap) {
+  machine::CpuState& state = guest_.machine.state;
+  state.pc = trap.pc + trap.packetSize;
+  if (trap.cause == ir::TrapCause::Semihosting) {
+    guest_.setArgument(0, semihosting_.serve(guest_.argument(0), guest_.argument(1)));
+    return Service::Served;
+  }
+  const Service service = serveSystemCall();
+  if (service != Service::Served) state.pc = trap.pc;
+  return service;
+}
+
+Host::Service Host::serveSystemCall() {
+  const uint64_t number = guest_.machine.state[guest_.hart.traits().systemCallNumber];
+  const SystemCall* call = findSystemCall(number);
+  // Firmware that meant it for its own handler must hear that it has none.
+  if (call == nullptr && process_.program.environment == image::Environment::BareMetal) return Service::Declined;
+
+  Arguments arguments{};
+  for (size_t index = 0; index < arguments.size(); ++index) arguments.at(index) = guest_.argument(index);
+  Result result = -ENOSYS;
+  if (call != nullptr) {
+    result = call->serve(process_, arguments);
+    if (guest_.takeFault()) result = -EFAULT;
+    log::debug("{}({:#x}, {:#x}, {:#x}) = {}", call->name, arguments[0], arguments[1], arguments[2], result);
+  } else {
+    addNotice(notices_, {"system call " + std::to_string(number) + " is not implemented; the guest got ENOSYS"});
+  }
+  if (std::exchange(process_.waitsForever, false)) return Service::WaitsForever;
+  guest_.setArgument(0, result);
+  process_.signals.deliver();
+  return Service::Served;
+}
+
+bool Host::wake() {
+  if (htif_ && htif_->finishCommand()) return true;
+  if (!process_.signals.await()) return false;
+  process_.signals.deliver();
+  return true;
+}
+
+void Host::flush() {
+  if (guest_.machine.exitStatus()) {
+    process_.memory.writeBack();
+    sandbox_.noticePrivateFiles();
+  }
+  console_.flush();
+}
+
+}  // namespace stickler::host

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/htif.h"
+#include "host/loader.h"
+#include "host/semihosting.h"
+
+namespace stickler::host {
+
+struct Settings {
+  std::vector<std::string> arguments;
+  std::shared_ptr<SharedInput> input;
+  bool captureOutput = false;
+  Grants grants;
+};
+
+/// What stands behind a program: it loads it, and serves its calls through whichever interface it uses.
+class Host {
+ public:
+  Host(const image::Program& program, machine::Machine& machine, machine::Hart& hart, Settings settings);
+
+  enum class Service : uint8_t { Declined, Served, WaitsForever };
+  /// Serves a SystemCall or Semihosting trap, and steps over it.
+  Service serve(const ir::Trap& trap);
+  /// Enters a process's signal handler, if it has one for the trap.
+  bool signal(const ir::Trap& trap) { return process_.signals.deliver(trap); }
+  /// Rings the process's alarm if it is due.
+  void checkAlarm() { process_.signals.deliver(); }
+  /// The program is waiting. Does what would end that, if there is anything.
+  bool wake();
+
+  /// Called whenever a run stops. Throws a UserError if output was lost.
+  void flush();
+  const std::vector<Notice>& notices() const { return notices_; }
+
+ private:
+  Service serveSystemCall();
+
+  const Settings settings_;
+  std::vector<Notice> notices_;
+  Guest guest_;
+  Console console_;
+  Sandbox sandbox_;
+  Descriptors descriptors_;
+  const Layout layout_;
+  Process process_;
+  Semihosting semihosting_;
+  std::shared_ptr<Htif> htif_;
+};
+
+}  // namespace stickler::host

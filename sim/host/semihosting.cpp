@@ -1,0 +1,157 @@
+#include "host/semihosting.h"
+
+#include <fmt/core.h>
+
+#include "support/text.h"
+
+namespace stickler::host {
+namespace {
+
+enum Operation : uint8_t {
+  kOpen = 0x01,
+  kClose = 0x02,
+  kWriteCharacter = 0x03,
+  kWriteText = 0x04,
+  kWrite = 0x05,
+  kRead = 0x06,
+  kReadCharacter = 0x07,
+  kIsError = 0x08,
+  kIsTerminal = 0x09,
+  kSeek = 0x0a,
+  kLength = 0x0c,
+  kTemporaryName = 0x0d,
+  kRemove = 0x0e,
+  kRename = 0x0f,
+  kClock = 0x10,
+  kTime = 0x11,
+  kSystem = 0x12,
+  kErrno = 0x13,
+  kCommandLine = 0x15,
+  kHeapInfo = 0x16,
+  kExit = 0x18,
+  kExitWithStatus = 0x20,
+  kElapsed = 0x30,
+  kTickFrequency = 0x31,
+};
+
+/// The rate that C libraries assume for clock().
+constexpr uint64_t kTicksPerSecond = 1'000'000;
+
+}  // namespace
+
+Result Semihosting::serve(uint64_t operation, uint64_t parameter) {
+  Result result = perform(operation, parameter);
+  if (guest_.takeFault()) result = -EFAULT;
+  if (result < 0) lastError_ = -result;
+  return std::max<Result>(result, -1);
+}
+
+Result Semihosting::perform(uint64_t operation, uint64_t parameter) {
+  constexpr uint64_t kSecond = Guest::kNanosecondsPerSecond;
+  Descriptors& descriptors = process_.descriptors;
+  const auto field = [&](uint64_t index) { return guest_.word(parameter, index); };
+  uint8_t character = 0;
+  switch (operation) {
+    case kOpen: return open(nameAt(field(0), field(2)), field(1));
+    case kClose: return descriptors.close(field(0));
+    case kWriteCharacter: console_.write(Console::kOutput, guest_.readable(parameter, 1)); return 0;
+    case kWriteText:
+      console_.write(Console::kOutput, guest_.readable(parameter, guest_.text(parameter).size()));
+      return 0;
+    case kWrite: return transfer(parameter, true);
+    case kRead: return transfer(parameter, false);
+    case kReadCharacter: return console_.read({&character, 1}) == 1 ? character : -EIO;
+    case kIsError: return guest_.asSigned(field(0)) < 0 ? 1 : 0;
+    case kSeek: return std::min<Result>(descriptors.seek(field(0), guest_.asSigned(field(1)), SEEK_SET), 0);
+    case kIsTerminal:
+    case kLength:
+      if (const auto opened = descriptors.find(field(0))) {
+        return static_cast<Result>(operation == kLength ? opened->file->size()
+                                                        : opened->file->kind() == FileKind::Stream);
+      }
+      return -EBADF;
+    case kTemporaryName: {
+      const std::string name = fmt::format("/tmp/guest-{:02x}", field(1) & 0xff);
+      if (name.size() >= field(2)) return -ERANGE;
+      guest_.storeText(field(0), name);
+      return 0;
+    }
+    case kRemove: return process_.sandbox.remove(pathAt(parameter, 0), false);
+    case kRename: return process_.sandbox.rename(pathAt(parameter, 0), pathAt(parameter, 2));
+    case kClock: return static_cast<Result>(guest_.readUptime() / (kSecond / 100));
+    case kTime: return static_cast<Result>(guest_.readDate() / kSecond);
+    case kElapsed: guest_.store(parameter, 8, guest_.readUptime() / (kSecond / kTicksPerSecond)); return 0;
+    case kTickFrequency: return kTicksPerSecond;
+    case kSystem: addNotice(process_.notices, {"the guest tried to run a command, and was refused"}); return -EPERM;
+    case kErrno: return lastError_;
+    case kCommandLine: return commandLine(parameter);
+    // Zeros leave the program to use the heap and stack of its linker script.
+    case kHeapInfo: guest_.storeEach(field(0), guest_.wordBytes, {0, 0, 0, 0}); return 0;
+    case kExit:
+    case kExitWithStatus:
+      return operation == kExit && guest_.wordBytes == 4 ? exit(parameter, 0) : exit(field(0), field(1));
+    default:
+      addNotice(process_.notices, {fmt::format("semihosting call {:#x} is not implemented", operation)});
+      return -ENOSYS;
+  }
+}
+
+std::string Semihosting::nameAt(uint64_t address, uint64_t length) {
+  const std::span<uint8_t> bytes = guest_.readable(address, length);
+  return {bytes.begin(), std::ranges::find(bytes, 0)};
+}
+
+Path Semihosting::pathAt(uint64_t block, uint64_t index) {
+  return process_.descriptors.resolve(nameAt(guest_.word(block, index), guest_.word(block, index + 1)));
+}
+
+/// The modes are fopen's in the order r, rb, r+, r+b, and then likewise for w and a.
+Result Semihosting::open(const std::string& name, uint64_t mode) {
+  constexpr std::array kConsoles{"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+  constexpr std::array<uint32_t, 3> kFlags{0, kOpenCreate | kOpenTruncate, kOpenCreate | kOpenAppend};
+  const uint64_t family = mode / 4;
+  if (family >= kFlags.size()) return -EINVAL;
+  const uint32_t access = (mode & 2) != 0 ? kOpenReadWrite : family != 0 ? kOpenWriteOnly : uint32_t{0};
+
+  Opened opened;
+  if (name == ":semihosting-features") {
+    // An exit status can be given, and standard error is a stream of its own.
+    std::array<uint8_t, 5> features{'S', 'H', 'F', 'B', 3};
+    opened.file = makePrivateFile(process_.sandbox.quota());
+    opened.file->write(0, features);
+  } else {
+    const Path path = name == ":tt" ? kConsoles.at(family) : process_.descriptors.resolve(name);
+    opened = process_.descriptors.lookUp(path, kFlags.at(family) | access);
+  }
+  if (!opened.file) return opened.error;
+  // A handle is never zero.
+  return process_.descriptors.add(
+      std::make_shared<OpenFile>(OpenFile{opened.file, opened.path, kFlags.at(family) | access}), 1);
+}
+
+/// Gives how many bytes were left over.
+Result Semihosting::transfer(uint64_t block, bool writes) {
+  const uint64_t handle = guest_.word(block, 0), address = guest_.word(block, 1), size = guest_.word(block, 2);
+  const Result count = writes ? process_.descriptors.write(handle, guest_.readable(address, size))
+                              : process_.descriptors.read(handle, guest_.writable(address, size));
+  if (count < 0) lastError_ = -count;
+  return static_cast<Result>((size - std::max<Result>(count, 0)) & INT64_MAX);
+}
+
+Result Semihosting::commandLine(uint64_t block) {
+  // picolibc and our runtime make up an argv[0] of their own.
+  const bool skipsName = !arguments_.empty() && !process_.usesNewlib();
+  const std::string line = join({arguments_.begin() + (skipsName ? 1 : 0), arguments_.end()}, " ");
+  if (line.size() >= guest_.word(block, 1)) return -E2BIG;
+  guest_.storeText(guest_.word(block, 0), line);
+  guest_.store(block + guest_.wordBytes, guest_.wordBytes, line.size());
+  return 0;
+}
+
+Result Semihosting::exit(uint64_t reason, uint64_t status) {
+  constexpr uint64_t kApplicationExit = 0x20026;
+  guest_.machine.exit(reason == kApplicationExit ? static_cast<int>(status) : 1);
+  return 0;
+}
+
+}  // namespace stickler::host

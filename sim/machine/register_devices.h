@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "machine/machine.h"
+
+namespace stickler::machine {
+
+// Stand-ins for a chip's registers. They follow the guest's accesses alone and never the clock, so two builds that make
+// the same accesses see the same values.
+
+std::shared_ptr<Device> makeCells(const model::DeviceModel& model);
+std::shared_ptr<Device> makeReadToClear(const model::DeviceModel& model);
+std::shared_ptr<Device> makeWindow(const model::DeviceModel& model);
+std::shared_ptr<Device> makeSequence(const model::DeviceModel& model);
+/// It also takes over the register at its trigger address, on top of any device that is there.
+std::shared_ptr<Device> makeReady(const model::DeviceModel& model, Machine& machine);
+
+}  // namespace stickler::machine

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "machine/machine.h"
+
+namespace stickler::run {
+
+/// Stands in front of a machine's observer while it lives, and passes everything on. Override what you want to hear
+/// too.
+class Relay : public machine::Observer {
+ public:
+  explicit Relay(machine::Machine& machine) : machine_(machine), next_(machine.observer()) {
+    machine.setObserver(this);
+  }
+  ~Relay() override { machine_.setObserver(&next_); }
+  Relay(const Relay&) = delete;
+  Relay& operator=(const Relay&) = delete;
+
+  uint8_t interestIn(const ir::Packet& packet) override { return next_.interestIn(packet); }
+  void beforePacket(const ir::Packet& packet) override { next_.beforePacket(packet); }
+  void afterPacket(const ir::Packet& packet) override { next_.afterPacket(packet); }
+  void onAccess(machine::Access& access) override { next_.onAccess(access); }
+  void onFloat(machine::FloatOperation& operation) override { next_.onFloat(operation); }
+  void onFloatControl(machine::FloatControlAccess& access) override { next_.onFloatControl(access); }
+  void onRegister(machine::RegisterAccess& access) override { next_.onRegister(access); }
+  void onMarker(machine::Marker& marker) override { next_.onMarker(marker); }
+  void onTrap(const ir::Trap& trap) override { next_.onTrap(trap); }
+  void onHostTransfer(machine::HostTransfer& transfer) override { next_.onHostTransfer(transfer); }
+
+ protected:
+  machine::Machine& machine_;
+
+ private:
+  machine::Observer& next_;
+};
+
+}  // namespace stickler::run

@@ -1,0 +1,237 @@
+#include "run/simulator.h"
+
+#include "host/host.h"
+#include "isa/harts.h"
+#include "run/faults.h"
+#include "run/spin.h"
+#include "support/log.h"
+
+namespace stickler::run {
+namespace {
+
+using ir::TrapCause;
+using Kind = Outcome::Kind;
+
+constexpr int kLimitStatus = 124, kOwnErrorStatus = 125, kSignalStatus = 128;
+
+host::Settings hostSettings(const Options& options) {
+  return {options.arguments,
+          options.input,
+          options.captureOutput,
+          {options.readableFolders, options.writableFolders, options.privateFiles}};
+}
+
+isa::StartMode startMode(const image::Program& program) {
+  return program.environment == image::Environment::BareMetal ? isa::StartMode::BareMetal : isa::StartMode::Process;
+}
+
+Outcome stuck(Explanation explanation, ir::Trap trap = {}) {
+  return {Kind::Stuck, kLimitStatus, std::move(trap), std::move(explanation.message), std::move(explanation.help)};
+}
+
+/// Notices a fault that the guest's handler takes again and again, to no effect.
+class TrapLoopDetector {
+ public:
+  /// Called as the handler is about to be entered.
+  bool isEndless(const ir::Trap& trap, const machine::CpuState& state, machine::Hart& hart) {
+    const bool repeats = trap.cause == last_.cause && trap.pc == last_.pc;
+    repeats_ = repeats ? repeats_ + 1 : 0;
+    last_ = trap;
+    if (repeats_ < kSuspicious) return false;
+    if (repeats_ == kSuspicious && runsInto(trap.pc, hart)) return true;
+    unchanged_ = std::exchange(registers_, state.registers) == state.registers ? unchanged_ + 1 : 0;
+    return unchanged_ >= kCertain;
+  }
+
+  void noteHandler(GuestAddress address) { handler_ = address; }
+
+ private:
+  static constexpr uint64_t kSuspicious = 1000, kCertain = 100'000;
+
+  /// The fault is in the handler itself, before anything that could turn it aside.
+  bool runsInto(GuestAddress fault, machine::Hart& hart) const {
+    constexpr int kLongest = 256;
+    GuestAddress pc = handler_;
+    for (int step = 0; step < kLongest && pc != fault; ++step) {
+      const ir::Packet packet = hart.lift(pc);
+      if (!packet.exits.empty() && (packet.exits.front().conditional() || packet.exits.front().indirect()))
+        return false;
+      pc = packet.exits.empty() ? packet.next() : packet.exits.front().target;
+    }
+    return pc == fault;
+  }
+
+  ir::Trap last_;
+  GuestAddress handler_{};
+  uint64_t repeats_ = 0;
+  uint64_t unchanged_ = 0;
+  std::array<uint64_t, ir::kRegisterSlots> registers_{};
+};
+
+}  // namespace
+
+struct Simulator::Parts {
+  Parts(std::shared_ptr<const image::Program> loaded, Options options)
+      : program(std::move(loaded)),
+        allowsEndlessPolls(options.allowsEndlessPolls),
+        machine(std::move(options.model)),
+        hart(isa::makeHart(*program, machine, startMode(*program))),
+        host(*program, machine, *hart, hostSettings(options)),
+        core(machine, hart->traits().addressWidth, options.timing),
+        engine(machine, *hart, core, options.engine),
+        spins(machine, *hart, engine) {}
+
+  // Each gives an outcome only if the run must stop.
+  Outcome run(uint64_t retiredLimit);
+  std::optional<Outcome> lookForSpin();
+  std::optional<Outcome> takeTrap(const ir::Trap& trap);
+  std::optional<Outcome> takeHostCall(const ir::Trap& trap);
+  std::optional<Outcome> takeInterrupt(unsigned line);
+  Outcome unhandled(const ir::Trap& trap);
+  unsigned mostUrgentLine() const;
+  const Explainer& explainer();
+
+  const std::shared_ptr<const image::Program> program;
+  const bool allowsEndlessPolls;
+  machine::Machine machine;
+  const std::unique_ptr<machine::Hart> hart;
+  host::Host host;
+  timing::Core core;
+  engine::Engine engine;
+  SpinDetector spins;
+  TrapLoopDetector trapLoops;
+  /// Default handlers spin, and then this is what the user needs to hear of.
+  std::optional<ir::Trap> lastFault;
+  std::optional<Explainer> lazyExplainer;
+};
+
+const Explainer& Simulator::Parts::explainer() {
+  if (!lazyExplainer) lazyExplainer.emplace(*program, machine, *hart);
+  return *lazyExplainer;
+}
+
+Outcome Simulator::Parts::run(uint64_t retiredLimit) {
+  for (;;) {
+    if (const auto status = machine.exitStatus()) return {Kind::Exited, *status & 0xff};
+    const engine::Stop stop = engine.run(std::min(retiredLimit, spins.nextLook()));
+    std::optional<Outcome> outcome;
+    switch (stop.reason) {
+      case engine::Stop::Reason::Requested:
+        host.flush();
+        if (!machine.exitStatus()) return {Kind::Paused};
+        break;
+      case engine::Stop::Reason::Limit:
+        if (machine.state.retired >= retiredLimit) return {Kind::LimitReached, kLimitStatus};
+        outcome = lookForSpin();
+        break;
+      case engine::Stop::Reason::Interrupt: outcome = takeInterrupt(mostUrgentLine()); break;
+      case engine::Stop::Reason::Trap: outcome = takeTrap(stop.trap); break;
+    }
+    if (outcome) return *outcome;
+  }
+}
+
+std::optional<Outcome> Simulator::Parts::lookForSpin() {
+  host.flush();
+  host.checkAlarm();
+  const std::optional<Spin> spin = spins.look();
+  if (!spin || host.wake() || (spin->hasEffects && allowsEndlessPolls)) return std::nullopt;
+  Explanation explanation = explainer().explain(*spin);
+  if (lastFault && !spin->poll) explanation.message += "; the last trap was: " + explainer().describe(*lastFault);
+  return stuck(explanation);
+}
+
+/// In RISC-V's order: the platform's own lines, and then external, software and timer.
+unsigned Simulator::Parts::mostUrgentLine() const {
+  using machine::InterruptLines;
+  const uint32_t lines = machine.interrupts.pending(machine.state.cycles) & hart->enabledInterrupts();
+  const unsigned highest = std::bit_width(lines) - 1;
+  return highest == InterruptLines::kTimer && (lines >> InterruptLines::kSoftware & 1) != 0 ? InterruptLines::kSoftware
+                                                                                            : highest;
+}
+
+std::optional<Outcome> Simulator::Parts::takeInterrupt(unsigned line) {
+  const ir::Trap trap{.cause = TrapCause::Interrupt, .pc = machine.state.pc, .value = line};
+  spins.disturb();
+  machine.observer().onTrap(trap);
+  if (!hart->enterHandler(trap)) return unhandled(trap);
+  core.chargeTrap();
+  return std::nullopt;
+}
+
+std::optional<Outcome> Simulator::Parts::takeTrap(const ir::Trap& trap) {
+  spins.disturb();
+  if (trap.cause == TrapCause::SystemCall || trap.cause == TrapCause::Semihosting) return takeHostCall(trap);
+  if (trap.cause == TrapCause::EndlessWait) {
+    return host.wake() ? std::nullopt : std::optional(stuck(explainer().explain(trap), trap));
+  }
+  machine.observer().onTrap(trap);
+  if (trap.cause == TrapCause::Unimplemented) return unhandled(trap);
+  if (trapLoops.isEndless(trap, machine.state, *hart)) {
+    Outcome outcome = unhandled(trap);
+    outcome.message += ", again and again: the program's handler never gets past it";
+    return outcome;
+  }
+  if (!hart->enterHandler(trap) && !host.signal(trap)) return unhandled(trap);
+  core.chargeTrap();
+  trapLoops.noteHandler(machine.state.pc);
+  lastFault = trap;
+  return std::nullopt;
+}
+
+std::optional<Outcome> Simulator::Parts::takeHostCall(const ir::Trap& trap) {
+  if (trap.cause == TrapCause::SystemCall && hart->hasHandler()) {
+    machine.observer().onTrap(trap);
+    if (!hart->enterHandler(trap)) return unhandled(trap);
+    core.chargeTrap();
+    return std::nullopt;
+  }
+  const ir::Packet& packet = engine.currentPacket();
+  switch (host.serve(trap)) {
+    case host::Host::Service::Served: break;
+    case host::Host::Service::Declined: machine.observer().onTrap(trap); return unhandled(trap);
+    case host::Host::Service::WaitsForever:
+      return stuck({explainer().describe({TrapCause::EndlessWait, trap.pc, 0, 0, "for a signal or a lock"}),
+                    "there is only one thread"},
+                   trap);
+  }
+  // To the program, a call that the host serves is one more instruction.
+  ++machine.state.retired;
+  machine.state.cycles += 1;
+  if (machine.state.countsEvents) ++machine.state[model::Event::Instructions];
+  if ((machine.observer().interestIn(packet) & machine::kAfterPacket) != 0) machine.observer().afterPacket(packet);
+  return std::nullopt;
+}
+
+Outcome Simulator::Parts::unhandled(const ir::Trap& trap) {
+  Explanation explanation = explainer().explain(trap);
+  const int status =
+      trap.cause == TrapCause::Unimplemented ? kOwnErrorStatus : kSignalStatus + host::signalFor(trap.cause);
+  return {Kind::Trapped, status, trap, std::move(explanation.message), std::move(explanation.help)};
+}
+
+Simulator::Simulator(std::shared_ptr<const image::Program> program, Options options)
+    : parts_(std::make_unique<Parts>(std::move(program), std::move(options))) {
+  constexpr std::array kEnvironments{"bare metal", "a proxy kernel", "Linux"};
+  log::debug("loaded {} for {}, on the core {}", parts_->program->path.string(),
+             kEnvironments.at(raw(parts_->program->environment)), parts_->machine.model.core.name);
+}
+
+Simulator::~Simulator() = default;
+
+Outcome Simulator::run(uint64_t retiredLimit) {
+  Outcome outcome = parts_->run(retiredLimit);
+  parts_->host.flush();
+  return outcome;
+}
+
+void Simulator::interrupt(unsigned line) { parts_->takeInterrupt(line); }
+
+const image::Program& Simulator::program() const { return *parts_->program; }
+machine::Machine& Simulator::machine() { return parts_->machine; }
+machine::Hart& Simulator::hart() { return *parts_->hart; }
+engine::Engine& Simulator::engine() { return parts_->engine; }
+timing::Core& Simulator::core() { return parts_->core; }
+const std::vector<host::Notice>& Simulator::notices() const { return parts_->host.notices(); }
+
+}  // namespace stickler::run

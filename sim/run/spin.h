@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/engine.h"
+
+namespace stickler::run {
+
+/// A loop that leaves the machine exactly as it found it, and so can never end.
+struct Spin {
+  /// The first device register that it reads, or else the first global.
+  struct Poll {
+    GuestAddress pc{};
+    GuestAddress address{};
+    uint8_t size = 0;
+  };
+  std::optional<Poll> poll;
+  /// It touches a device or watched memory.
+  bool hasEffects = false;
+};
+
+/// Now and then has the engine take single steps, to see whether the state comes round again. It needs no observer,
+/// and when it looks depends only on the count of retired packets.
+class SpinDetector {
+ public:
+  SpinDetector(machine::Machine& machine, const machine::Hart& hart, const engine::Engine& engine)
+      : machine_(machine), hart_(hart), engine_(engine) {}
+
+  /// The engine must stop when this many packets have retired, and then `look` must be called.
+  uint64_t nextLook() const { return nextLook_; }
+  std::optional<Spin> look();
+  /// Something from outside the loop has happened.
+  void disturb();
+
+ private:
+  static constexpr uint64_t kFirstLook = 1U << 16;
+
+  bool hasComeRound() const;
+  bool inspect(const ir::Packet& packet);
+  bool inspectAccess(const ir::Packet& packet, const ir::Op& op, GuestAddress address);
+  uint64_t peek(GuestAddress address, uint8_t size) const;
+  void rest();
+
+  machine::Machine& machine_;
+  const machine::Hart& hart_;
+  const engine::Engine& engine_;
+  uint64_t nextLook_ = kFirstLook;
+
+  /// Null between the spells of single steps.
+  std::unique_ptr<machine::CpuState> start_;
+  /// The bytes that were stored to since, as they were then.
+  std::map<GuestAddress, uint8_t> overwritten_;
+  Spin spin_;
+};
+
+}  // namespace stickler::run
