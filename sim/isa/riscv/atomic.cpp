@@ -17,12 +17,12 @@ void liftLoadReserved(Lifter& lift, uint8_t size, const Operands& operands) {
 }
 
 void liftStoreConditional(Lifter& lift, uint8_t size, const Operands& operands) {
-  const Lifter::Address address = lift.address(operands[1]);
+  const Lifter::Address address = lift.address(operands[2]);
   // Also when it would fail.
   lift.trapIf(lift.apply(Opcode::And, address.base, size - 1), ir::TrapCause::StoreMisaligned, address.base);
   const Value reservation = lift.read(kReservationSlot);
   const Value reserved = lift.test(Condition::Equal, reservation, reservationOf(lift, address));
-  lift.store(address, {.size = size}, lift.readX(operands[2]), reserved);
+  lift.store(address, {.size = size}, lift.readX(operands[1]), reserved);
   lift.write(kReservationSlot, lift.constant(0));
   lift.writeX(operands[0], lift.apply(Opcode::Xor, reserved, 1));
 }
@@ -43,8 +43,8 @@ Value keepIf(Lifter& lift, Width width, Value loaded, Value operand) {
 
 template <Combine Update>
 void liftUpdate(Lifter& lift, uint8_t size, const Operands& operands) {
-  const Lifter::Address address = lift.address(operands[1]);
-  const Value operand = lift.readX(operands[2]);
+  const Lifter::Address address = lift.address(operands[2]);
+  const Value operand = lift.readX(operands[1]);
   const Value loaded = lift.load(address, {.size = size, .fill = lift.signFill(size), .aligned = true, .atomic = true});
   const Value updated = Update(lift, size == 8 ? Width::Bits64 : Width::Bits32, loaded, operand);
   lift.store(address, {.size = size, .aligned = true, .atomic = true}, updated);
