@@ -25,6 +25,7 @@ class Relay : public machine::Observer {
   void onMarker(machine::Marker& marker) override { next_.onMarker(marker); }
   void onTrap(const ir::Trap& trap) override { next_.onTrap(trap); }
   void onHostTransfer(machine::HostTransfer& transfer) override { next_.onHostTransfer(transfer); }
+  bool onWait() override { return next_.onWait(); }
 
  protected:
   machine::Machine& machine_;
