@@ -30,6 +30,10 @@ struct Subcommand {
 constexpr Subcommand kCommands[] = {
     {"run", runCommand, kRunError, "Run a program", "PROG.elf [guest arguments]",
      "stickler run --model ibex-small --stats firmware.elf"},
+    {"trace", traceCommand, kRunError, "Run a program and write a trace", "PROG.elf [guest arguments]",
+     "stickler trace --function main prog.elf | less"},
+    {"profile", profileCommand, kRunError, "Run a program and show where its cycles went", "PROG.elf [guest arguments]",
+     "stickler profile --model vexriscv prog.elf"},
     {"build", buildCommand, kCheckError, "Build one program exactly as `check` does", "FILE... -o OUT [-- FLAGS]",
      "stickler build timer.c -o timer.elf --cc riscv64-unknown-elf-gcc -- -Os"},
     {"models", modelsCommand, kCheckError, "List the stock models, or print one", "[NAME]",

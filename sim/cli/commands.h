@@ -13,6 +13,8 @@ int dispatch(const std::vector<std::string>& arguments);
 // One file each. They give the exit status, and throw a UserError for the user's mistakes.
 
 int runCommand(CommandLine& line);
+int traceCommand(CommandLine& line);
+int profileCommand(CommandLine& line);
 int buildCommand(CommandLine& line);
 int modelsCommand(CommandLine& line);
 

@@ -4,7 +4,6 @@
 #include "support/text.h"
 
 namespace stickler::cli {
-namespace {
 
 AddressRange parseRange(std::string_view text) {
   const size_t colon = text.find(':');
@@ -15,8 +14,6 @@ AddressRange parseRange(std::string_view text) {
   if (*base + *size < *base) throw UserError("the range reaches past the end of the address space");
   return {GuestAddress{*base}, *size};
 }
-
-}  // namespace
 
 void MachineOptions::declare(CommandLine& line) {
   const auto addMemory = [this](const std::string& text) {

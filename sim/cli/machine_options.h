@@ -9,6 +9,9 @@
 
 namespace stickler::cli {
 
+/// BASE:SIZE. Throws a UserError that says what is wrong with it.
+AddressRange parseRange(std::string_view text);
+
 /// The options of every command that runs a program.
 struct MachineOptions {
   std::vector<std::string> models;

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "support/files.h"
+
+namespace stickler::report {
+
+/// Formats into a large buffer by hand: a trace has millions of lines, and a formatting library would be most of its
+/// cost.
+class TextBuffer {
+ public:
+  explicit TextBuffer(OutputFile& file) : file_(file), bytes_(kCapacity), end_(bytes_.data()) {}
+
+  TextBuffer& operator<<(std::string_view text) {
+    if (text.size() > kCapacity) {
+      flush();
+      file_.write(text);
+    } else {
+      std::memcpy(claim(text.size()), text.data(), text.size());
+    }
+    return *this;
+  }
+
+  TextBuffer& operator<<(char character) {
+    *claim(1) = character;
+    return *this;
+  }
+
+  /// Padded on the left with spaces.
+  TextBuffer& decimal(uint64_t value, size_t width = 0) {
+    std::array<char, 20> digits{};
+    const size_t length = std::to_chars(digits.begin(), digits.end(), value).ptr - digits.begin();
+    if (length < width) std::memset(claim(width - length), ' ', width - length);
+    return *this << std::string_view(digits.data(), length);
+  }
+
+  /// Two digits for each of the low `bytes` bytes, which are at most eight.
+  TextBuffer& hexDigits(uint64_t value, size_t bytes) {
+    char* const digits = claim(2 * bytes);
+    for (; bytes-- > 0; value >>= 8) std::memcpy(digits + 2 * bytes, &kDigitPairs[2 * (value & 0xff)], 2);
+    return *this;
+  }
+
+  /// With "0x", and without leading zeros.
+  TextBuffer& hex(uint64_t value) {
+    std::array<char, 16> digits{};
+    const char* const end = std::to_chars(digits.begin(), digits.end(), value, 16).ptr;
+    return *this << "0x" << std::string_view(digits.data(), end);
+  }
+
+  void flush() {
+    file_.write({bytes_.data(), end_});
+    end_ = bytes_.data();
+  }
+
+ private:
+  static constexpr size_t kCapacity = 1U << 16;
+  static constexpr std::array<char, 512> kDigitPairs = [] {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    std::array<char, 512> pairs{};
+    for (size_t byte = 0; byte < 256; ++byte) {
+      pairs[2 * byte] = kDigits[byte >> 4];
+      pairs[2 * byte + 1] = kDigits[byte & 15];
+    }
+    return pairs;
+  }();
+
+  char* claim(size_t size) {
+    if (end_ - bytes_.data() + size > kCapacity) flush();
+    end_ += size;
+    return end_ - size;
+  }
+
+  OutputFile& file_;
+  std::vector<char> bytes_;
+  char* end_;
+};
+
+}  // namespace stickler::report
