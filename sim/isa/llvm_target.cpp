@@ -103,8 +103,10 @@ uint32_t LlvmTarget::decode(std::span<const uint8_t> bytes, GuestAddress pc, llv
 
   instruction.clear();
   uint64_t size = 0;
+  const auto getter = parts_->triple.getArch() == llvm::Triple::hexagon ? &llvm::MCDisassembler::getInstructionBundle
+                                                                        : &llvm::MCDisassembler::getInstruction;
   const auto status =
-      parts_->disassembler->getInstruction(instruction, size, {bytes.data(), bytes.size()}, raw(pc), llvm::nulls());
+      (*parts_->disassembler.*getter)(instruction, size, {bytes.data(), bytes.size()}, raw(pc), llvm::nulls());
   return status == llvm::MCDisassembler::Fail ? 0 : static_cast<uint32_t>(size);
 }
 
