@@ -1,0 +1,92 @@
+#include "isa/hexagon/hart.h"
+
+#include "isa/hexagon/decoder.h"
+#include "isa/hexagon/float_functions.h"
+#include "isa/hexagon/forms.h"
+#include "isa/hexagon/system.h"
+
+namespace stickler::isa::hexagon {
+namespace {
+
+std::vector<ir::Register> generalSlots(std::initializer_list<unsigned> numbers) {
+  std::vector<ir::Register> slots;
+  for (const unsigned number : numbers) slots.push_back(generalSlot(number));
+  return slots;
+}
+
+machine::HartTraits describeTraits() {
+  return {.addressWidth = ir::Width::Bits32,
+          .floatRules = kFloatRules,
+          .hotRegisters = generalSlots({0, 1, 2, 3, 4, kStackPointer, 5, 16}),
+          .stackPointer = generalSlot(kStackPointer),
+          .returnAddress = generalSlot(kLinkRegister),
+          .systemCallNumber = generalSlot(6),
+          .systemCallArguments = generalSlots({0, 1, 2, 3, 4, 5})};
+}
+
+std::vector<machine::RegisterInfo> describeRegisters() {
+  constexpr uint16_t kDwarfPredicates = 63, kDwarfControls = 67, kDwarfVectors = 99;
+  std::vector<machine::RegisterInfo> registers;
+  const auto add = [&](ir::Register slot, unsigned bytes, unsigned dwarfNumber) {
+    registers.push_back({registerName(slot), slot, static_cast<uint8_t>(bytes), static_cast<uint16_t>(dwarfNumber)});
+  };
+  for (unsigned number = 0; number < kGeneralRegisters; ++number) add(generalSlot(number), 4, number);
+  for (unsigned number = 0; number < kPredicates; ++number) add(predicateSlot(number), 1, kDwarfPredicates + number);
+  using enum Control;
+  for (const Control control : {Sa0, Lc0, Sa1, Lc1, M0, M1, Ugp, Gp, Cs0, Cs1, FrameLimit, FrameKey}) {
+    add(controlSlot(control), 4, kDwarfControls + raw(control));
+  }
+  for (unsigned number = 0; number < kVectorRegisters; ++number)
+    add(vectorSlot(number, 0), kVectorBytes, kDwarfVectors + number);
+  return registers;
+}
+
+class HexagonHart final : public machine::Hart {
+ public:
+  explicit HexagonHart(machine::Machine& machine) : memory_(machine.memory), system_(machine) {}
+
+  const machine::HartTraits& traits() const override { return traits_; }
+  std::span<const machine::RegisterInfo> registers() const override { return registers_; }
+
+  ir::Packet lift(GuestAddress pc) override {
+    if (raw(pc) % kWordBytes != 0) return trappingPacket(pc, kWordBytes, ir::TrapCause::FetchMisaligned, raw(pc));
+    return liftPacket(decoder_.decode(fetch(pc), pc), pc);
+  }
+
+  std::string disassemble(GuestAddress pc) override {
+    const std::vector<uint32_t> words = fetch(pc);
+    return words.empty() ? "(not executable)" : decoder_.disassemble(words, pc);
+  }
+
+  machine::SystemResult system(uint64_t request, uint64_t a, uint64_t) override { return system_.run(request, a); }
+
+  // Event vectors are not modelled, so the guest never has a handler.
+  bool enterHandler(const ir::Trap&) override { return false; }
+  uint32_t enabledInterrupts() const override { return 0; }
+
+  std::vector<machine::SystemRegisterInfo> systemRegisters() const override { return SystemRegisters::list(); }
+  std::optional<uint64_t> peekSystemRegister(uint16_t number) const override { return system_.peek(number); }
+  bool pokeSystemRegister(uint16_t number, uint64_t value) override { return system_.poke(number, value); }
+  unsigned privilege() const override { return system_.inUserMode() ? 0 : 1; }
+
+ private:
+  /// As many words as a packet can have, or as many as are executable.
+  std::vector<uint32_t> fetch(GuestAddress pc) const {
+    std::vector<uint32_t> words(kMaxPacketWords);
+    while (!words.empty() && !memory_.allows({pc, words.size() * kWordBytes}, machine::kExecutable)) words.pop_back();
+    memory_.peek(pc, {reinterpret_cast<uint8_t*>(words.data()), words.size() * kWordBytes});
+    return words;
+  }
+
+  const machine::Memory& memory_;
+  const machine::HartTraits traits_ = describeTraits();
+  const std::vector<machine::RegisterInfo> registers_ = describeRegisters();
+  Decoder decoder_;
+  SystemRegisters system_;
+};
+
+}  // namespace
+
+std::unique_ptr<machine::Hart> makeHart(machine::Machine& machine) { return std::make_unique<HexagonHart>(machine); }
+
+}  // namespace stickler::isa::hexagon

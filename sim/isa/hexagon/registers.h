@@ -1,0 +1,60 @@
+#pragma once
+
+#include "ir/packet.h"
+
+namespace stickler::isa::hexagon {
+
+constexpr unsigned kGeneralRegisters = 32, kControlRegisters = 32, kPredicates = 4;
+constexpr unsigned kVectorRegisters = 32, kVectorPredicates = 4;
+constexpr unsigned kVectorBytes = 128, kVectorSlots = kVectorBytes / 8;
+
+constexpr uint8_t kStackPointer = 29, kFramePointer = 30, kLinkRegister = 31;
+
+/// The control registers, by their architectural numbers.
+enum class Control : uint8_t {
+  Sa0,
+  Lc0,
+  Sa1,
+  Lc1,
+  AllPredicates,
+  Reserved5,
+  M0,
+  M1,
+  Usr,
+  Pc,
+  Ugp,
+  Gp,
+  Cs0,
+  Cs1,
+  UpcycleLow,
+  UpcycleHigh,
+  FrameLimit,
+  FrameKey,
+  PacketCountLow,
+  PacketCountHigh,
+  UtimerLow = 30,
+  UtimerHigh,
+};
+
+/// Scalar slots hold their register zero-extended.
+constexpr ir::Register generalSlot(unsigned number) { return static_cast<ir::Register>(number); }
+/// USR's slot lacks the floating-point fields, which are the IR's float controls, and LPCFG.
+constexpr ir::Register controlSlot(Control control) { return generalSlot(kGeneralRegisters + raw(control)); }
+constexpr ir::Register predicateSlot(unsigned number) {
+  return generalSlot(kGeneralRegisters + kControlRegisters + number);
+}
+/// USR.LPCFG: how many more loop ends will pass before P3 is set.
+constexpr ir::Register kLoopConfigSlot = predicateSlot(kPredicates);
+/// The address of the last locked load, with bit 32 set, or zero.
+constexpr ir::Register kReservationSlot = predicateSlot(kPredicates + 1);
+
+constexpr ir::Register vectorSlot(unsigned number, unsigned index) {
+  return predicateSlot(kPredicates + 2 + number * kVectorSlots + index);
+}
+/// Each bit of a vector predicate is kept as a whole byte, so that selecting by it is plain logic.
+constexpr ir::Register vectorPredicateSlot(unsigned number, unsigned index) {
+  return vectorSlot(kVectorRegisters + number, index);
+}
+static_assert(raw(vectorPredicateSlot(kVectorPredicates, 0)) <= ir::kRegisterSlots);
+
+}  // namespace stickler::isa::hexagon
