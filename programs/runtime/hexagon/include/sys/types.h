@@ -1,0 +1,5 @@
+#pragma once
+
+#include <stddef.h>
+
+typedef int ssize_t;
