@@ -1,0 +1,99 @@
+#!/usr/bin/env python3
+"""Times Stickler beside QEMU and the host on programs/bench, and prints ratios of CPU time from interleaved runs."""
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = ROOT / "programs" / "bench"
+BUILT = ROOT / "build" / "bench"
+STICKLER = ROOT / "build" / "stickler"
+# Our Hexagon runtime has no more of the C library than these need.
+HEXAGON_PROGRAMS = ["dispatch.c", "misses.c", "recursion.c", "fp-filter.c"]
+Command = Sequence[str | Path]
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: bytes
+
+
+def measure(command: Command) -> Run:
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as child:
+        assert child.stdout is not None
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        sys.exit(f"bench: status {child.returncode} from {' '.join(map(str, command))}")
+    return Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+
+
+def interleave(commands: Sequence[Command], runs: int) -> list[Run]:
+    """The median time, the peak memory and the output of each command."""
+    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    return [Run(statistics.median(run.seconds for run in same), max(run.megabytes for run in same), same[0].output)
+            for same in zip(*rounds)]
+
+
+def build(source: Path, target: str) -> Path:
+    binary = BUILT / f"{source.stem}.{target}"
+    if binary.exists() and binary.stat().st_mtime > source.stat().st_mtime:
+        return binary
+    BUILT.mkdir(exist_ok=True)
+    if target in ("hexagon", "riscv64"):
+        subprocess.run([STICKLER, "build", source, "--target", target, "-o", binary], check=True)
+    else:
+        compiler = ("" if target == "host" else f"{target}-") + ("g++" if source.suffix == ".cpp" else "gcc")
+        flags = ["-O2", "-static", "-I/usr/include/stb", "-idirafter", "/usr/include"]
+        subprocess.run([compiler, *flags, source, "-lm", "-o", binary], check=True)
+    return binary
+
+
+def table(sources: list[Path], target: str, qemu: str, runs: int) -> None:
+    print(f"\n{'speed, as a multiple of ' + qemu:40}{'timing on':>10}{'--no-timing':>13}{'native':>8}{'peak MB':>9}")
+    groups: dict[str, list[list[float]]] = {}
+    for source in sources:
+        guest = build(source, target)
+        peer, timed, untimed, native = interleave(
+            [[qemu, guest], [STICKLER, "run", guest], [STICKLER, "run", "--no-timing", guest], [build(source, "host")]],
+            runs)
+        if not peer.output == timed.output == untimed.output:
+            sys.exit(f"bench: the output of {source.name} differs from QEMU's")
+        ratios = [peer.seconds / run.seconds for run in (timed, untimed, native)]
+        groups.setdefault("floating point" if source.name.startswith("fp-") else "integer", []).append(ratios)
+        print(f"  {source.name:38}{ratios[0]:10.2f}{ratios[1]:13.2f}{ratios[2]:8.1f}{timed.megabytes:9.0f}", flush=True)
+    for name, rows in groups.items():
+        means = [statistics.geometric_mean(column) for column in zip(*rows)]
+        print(f"  {name + ', geometric mean':38}{means[0]:10.2f}{means[1]:13.2f}{means[2]:8.1f}")
+
+
+def start_up(runs: int) -> None:
+    hello = SOURCES / "start-up" / "hello.c"
+    linux, bare = build(hello, "riscv64-linux-gnu"), build(hello, "riscv64")
+    peer, *ours = interleave([["qemu-riscv64", linux], [STICKLER, "run", linux], [STICKLER, "run", bare]], runs * 20)
+    print(f"\nstart-up, as a part of the time that qemu-riscv64 takes for a static glibc hello\n"
+          f"  the same program {ours[0].seconds / peer.seconds:.2f}, on bare metal {ours[1].seconds / peer.seconds:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["riscv", "hexagon", "start-up"], help="riscv, hexagon, start-up")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    if "riscv" in options.parts:
+        table(sorted(SOURCES.glob("*.c*")), "riscv64-linux-gnu", "qemu-riscv64", options.runs)
+    if "hexagon" in options.parts:
+        table([SOURCES / name for name in HEXAGON_PROGRAMS], "hexagon", "qemu-hexagon", options.runs)
+    if "start-up" in options.parts:
+        start_up(options.runs)
+
+
+if __name__ == "__main__":
+    main()
