@@ -19,6 +19,7 @@ __attribute__((noinline)) static long queens(int row, unsigned columns, unsigned
 
 int main(void) {
   long sum = 0;
-  for (volatile int round = 0; round < 6; round = round + 1) sum += ackermann(3, 8 + round % 2) + queens(round % 2, 0, 0, 0);
+  for (volatile int round = 0; round < 6; round = round + 1)
+    sum += ackermann(3, 8 + round % 2) + queens(round % 2, 0, 0, 0);
   printf("%ld\n", sum);
 }

@@ -39,7 +39,7 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
     position = {.checkpoint = true};
   }
   Cycles deadline = nextInterrupt();
-  bool leftJit = false;
+  bool handedOver = false;
   for (;;) {
     if (context.machine.requests != 0 || context.blocks.ops() > options_.blockCacheOps) {
       attend();
@@ -50,8 +50,11 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
     position.checkpoint = false;
 
     if (position.block == nullptr) position.block = &context.blocks.at(state.pc);
-    leftJit = !leftJit && jit_ && position.startsBlock() && jit_->tryRun(deadline, retiredLimit);
-    if (leftJit) continue;
+    if (!std::exchange(handedOver, false) && jit_ && position.startsBlock() && jit_->tryRun(deadline, retiredLimit)) {
+      // Where generated code gave up on a block that it has, it would only give up again.
+      handedOver = position.block != nullptr && position.block->code != nullptr;
+      continue;
+    }
     if (std::optional<ir::Trap> trap = interpreter_.runBlock(retiredLimit)) {
       interpreter_.takeSystemChange();
       position = {.checkpoint = true};

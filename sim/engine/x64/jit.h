@@ -21,8 +21,7 @@ class Jit {
   Jit(const Jit&) = delete;
   Jit& operator=(const Jit&) = delete;
 
-  /// Runs generated code from the start of the block at the context's position, if it is hot and no bound is near. The
-  /// interpreter must then run next, since the code may have left at once.
+  /// Runs generated code from the start of the block at the context's position, if it is hot and no bound is near.
   bool tryRun(Cycles deadline, uint64_t retiredLimit);
 
   /// Drops all code. It must come before the blocks are dropped.
