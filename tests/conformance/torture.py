@@ -52,10 +52,8 @@ def unpack(folder: Path) -> list[Path]:
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
-            # Some tests include files from the folders beside theirs.
             subprocess.run(["tar", "-xf", str(next(GCC_SOURCE.glob("gcc-12*.tar.xz"))), "-C", partial,
-                            "--strip-components=2", "--wildcards", "*/gcc/testsuite/gcc.c-torture/execute",
-                            "*/gcc/testsuite/gcc.dg"], check=True)
+                            "--strip-components=2", "--wildcards", "*/gcc/testsuite/gcc.c-torture/execute"], check=True)
             Path(partial, "testsuite").rename(folder)
     execute = folder / "gcc.c-torture" / "execute"
     return sorted(execute.glob("*.c")) + sorted(execute.glob("ieee/*.c"))
