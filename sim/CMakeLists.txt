@@ -21,13 +21,15 @@ stickler_layer(host USES machine image)
 
 stickler_layer(run USES isa engine host)
 
+stickler_layer(gdb USES run LIBRARIES llvm_support Boost::headers)
+
 stickler_layer(check USES run)
 
 stickler_layer(report USES check LIBRARIES Boost::json llvm_support)
 
 stickler_layer(toolchain USES report LIBRARIES llvm_object Boost::json Threads::Threads)
 
-stickler_layer(cli USES toolchain LIBRARIES Boost::program_options)
+stickler_layer(cli USES gdb toolchain LIBRARIES Boost::program_options)
 
 add_executable(stickler main.cpp)
 target_link_libraries(stickler PRIVATE stickler_cli)

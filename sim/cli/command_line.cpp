@@ -31,6 +31,10 @@ std::vector<po::option> takeRest(std::vector<std::string>& tokens, bool stopsAtO
                                  std::vector<std::string>& rest) {
   // Boost also shows us each option's value, alone.
   if (tokens.size() < 2) return {};
+  // Spike and Verilog test benches spell an option +name=value.
+  if (stopsAtOperand && tokens.front().starts_with('+') && tokens.front().find('=') != std::string::npos) {
+    tokens.front().replace(0, 1, "--");
+  }
   if (tokens.front() == "--" || (stopsAtOperand && !tokens.front().starts_with('-'))) rest = std::exchange(tokens, {});
   return {};
 }

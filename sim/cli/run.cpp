@@ -1,13 +1,55 @@
+#include <fmt/core.h>
+
 #include "cli/commands.h"
 #include "cli/session.h"
+#include "gdb/socket.h"
+#include "gdb/stub.h"
+#include "report/signature.h"
+#include "support/terminal.h"
 
 namespace stickler::cli {
+namespace {
+
+constexpr uint64_t kLongestSignatureLine = 4096;
+
+run::Outcome debug(Session& session, uint16_t port) {
+  const auto announce = [](uint16_t actual) { printNote(fmt::format("waiting for GDB at 127.0.0.1:{}", actual), ""); };
+  const gdb::Runner runner = [&](uint64_t pauseAt) { return session.run(pauseAt); };
+  std::optional<run::Outcome> outcome = gdb::serve(session.simulator(), runner, *gdb::awaitDebugger(port, announce));
+  // The debugger may have left a request to stop behind.
+  while (!outcome || outcome->kind == run::Outcome::Kind::Paused) outcome = session.run();
+  return *outcome;
+}
+
+}  // namespace
 
 int runCommand(CommandLine& line) {
+  std::optional<uint64_t> gdbPort;
+  std::optional<std::string> signaturePath;
+  uint64_t granularity = 16;
+  line.option("gdb", "PORT", gdbPort, "wait for GDB on this port of 127.0.0.1; 0 takes any free one");
+  line.option("signature", "FILE", signaturePath,
+              "at the end, write begin_signature to end_signature in hex; Spike's +signature=FILE works too");
+  line.option("signature-granularity", "N", granularity, "bytes in each line of the signature; 16 by default");
   MachineOptions options;
   options.declare(line);
-  Session session(options, line.parseUpToProgram());
-  return session.finish(session.run());
+  const std::vector<std::string> words = line.parseUpToProgram();
+  if (gdbPort > UINT16_MAX) line.reject("--gdb needs a port from 0 to 65535");
+  if (granularity == 0 || granularity > kLongestSignatureLine) {
+    line.reject(fmt::format("--signature-granularity must be from 1 to {}", kLongestSignatureLine));
+  }
+
+  Session session(options, words);
+  const AddressRange signature = signaturePath ? report::findSignature(session.simulator().program()) : AddressRange{};
+  std::optional<OutputFile> signatureFile;
+  if (signaturePath) signatureFile.emplace(*signaturePath);
+
+  const int status = session.finish(gdbPort ? debug(session, static_cast<uint16_t>(*gdbPort)) : session.run());
+  if (signatureFile) {
+    signatureFile->write(report::renderSignature(session.simulator().machine().memory, signature, granularity));
+    signatureFile->commit();
+  }
+  return status;
 }
 
 }  // namespace stickler::cli

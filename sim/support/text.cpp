@@ -1,6 +1,7 @@
 #include "support/text.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/raw_ostream.h>
 
 namespace stickler {
 
@@ -28,6 +29,13 @@ std::string printable(std::string_view text) {
         byte < ' ' || byte == 0x7f ? "\\x" + llvm::utohexstr(byte, true, 2) : std::string(1, static_cast<char>(byte));
   }
   return shown;
+}
+
+std::string escapeMarkup(std::string_view text) {
+  std::string escaped;
+  llvm::raw_string_ostream stream(escaped);
+  llvm::printHTMLEscaped(text, stream);
+  return escaped;
 }
 
 std::optional<std::string> closestWord(std::string_view word, const std::vector<std::string>& candidates) {

@@ -17,6 +17,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// With control characters escaped, so that a guest cannot write to the terminal through our messages.
 std::string printable(std::string_view text);
 
+/// The text as it must stand in HTML or XML, in an element or a quoted attribute.
+std::string escapeMarkup(std::string_view text);
+
 /// The candidate that the word is most likely a misspelling of, if any is near.
 std::optional<std::string> closestWord(std::string_view word, const std::vector<std::string>& candidates);
 

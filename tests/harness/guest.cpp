@@ -35,9 +35,13 @@ Result runProgram(const std::vector<std::string>& command, std::string_view inpu
   return {result.status, result.out, result.err};
 }
 
-Result stickler(std::vector<std::string> arguments, std::string_view input, const std::filesystem::path& folder) {
+std::string sticklerPath() {
   const char* binary = std::getenv("STICKLER");
-  arguments.insert(arguments.begin(), std::filesystem::absolute(binary != nullptr ? binary : "build/stickler"));
+  return std::filesystem::absolute(binary != nullptr ? binary : "build/stickler");
+}
+
+Result stickler(std::vector<std::string> arguments, std::string_view input, const std::filesystem::path& folder) {
+  arguments.insert(arguments.begin(), sticklerPath());
   return runProgram(arguments, input, folder);
 }
 

@@ -19,6 +19,7 @@ struct Result {
 Result runProgram(const std::vector<std::string>& command, std::string_view input = {},
                   const std::filesystem::path& folder = {});
 /// The binary under test.
+std::string sticklerPath();
 Result stickler(std::vector<std::string> arguments, std::string_view input = {},
                 const std::filesystem::path& folder = {});
 

@@ -1,0 +1,92 @@
+#include "gdb/register_map.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/text.h"
+
+namespace stickler::gdb {
+namespace {
+
+struct ArchitectureNames {
+  std::string_view architecture;
+  /// The features in which GDB looks for the general, floating-point and system registers.
+  std::array<std::string_view, 3> features;
+};
+
+constexpr std::array<std::string_view, 3> kRiscvFeatures{"riscv.cpu", "riscv.fpu", "riscv.csr"};
+/// Indexed by image::Architecture.
+constexpr ArchitectureNames kNames[] = {
+    {"riscv:rv32", kRiscvFeatures},
+    {"riscv:rv64", kRiscvFeatures},
+    {"hexagon", {"hexagon.core", "hexagon.fpu", "hexagon.sys"}},
+};
+
+}  // namespace
+
+RegisterMap::RegisterMap(run::Simulator& simulator) : simulator_(simulator) {
+  const machine::Hart& hart = simulator.hart();
+  const machine::HartTraits& traits = hart.traits();
+  for (const machine::RegisterInfo& info : hart.registers()) {
+    const bool isFloat = std::ranges::count(traits.floatRegisters, info.slot) != 0;
+    entries_.push_back({info.name, isFloat ? Kind::Float : Kind::General, raw(info.slot), info.bytes});
+  }
+  entries_.push_back({"pc", Kind::ProgramCounter, 0, static_cast<uint8_t>(ir::bitsOf(traits.addressWidth) / 8)});
+  for (const machine::SystemRegisterInfo& info : hart.systemRegisters()) {
+    entries_.push_back({info.name, Kind::System, info.number, info.bytes});
+  }
+  std::ranges::stable_sort(entries_, {}, &Entry::kind);
+  coreCount_ = std::ranges::count(entries_, Kind::General, &Entry::kind) + 1;
+}
+
+std::string RegisterMap::describe() const {
+  const ArchitectureNames& names = kNames[raw(simulator_.program().architecture)];
+  std::array<std::string, 3> features;
+  for (size_t number = 0; number < entries_.size(); ++number) {
+    const Entry& entry = entries_[number];
+    const char* type = entry.kind == Kind::Float ? (entry.bytes == 8 ? "ieee_double" : "ieee_single") : "int";
+    // GDB would otherwise put the counters back after calling a function of the guest.
+    features[std::max(raw(entry.kind) - 1, 0)] +=
+        fmt::format(R"(<reg name="{}" bitsize="{}" regnum="{}" type="{}" save-restore="{}"/>)",
+                    escapeMarkup(entry.name), entry.bytes * 8, number, type, entry.kind == Kind::System ? "no" : "yes");
+  }
+  // With no operating system GDB asks us to step, and so follows traps, in place of planting breakpoints.
+  std::string text = fmt::format(R"(<?xml version="1.0"?><target><architecture>{}</architecture><osabi>none</osabi>)",
+                                 names.architecture);
+  for (size_t index = 0; index < features.size(); ++index) {
+    if (features[index].empty()) continue;
+    text += fmt::format(R"(<feature name="org.gnu.gdb.{}">{}</feature>)", names.features[index], features[index]);
+  }
+  return text + "</target>";
+}
+
+std::optional<std::string> RegisterMap::read(uint64_t number) const {
+  if (number >= entries_.size()) return std::nullopt;
+  const Entry& entry = entries_[number];
+  const machine::CpuState& state = simulator_.machine().state;
+  const uint64_t one = entry.kind == Kind::System ? simulator_.hart().peekSystemRegister(entry.place).value_or(0)
+                       : entry.kind == Kind::ProgramCounter ? raw(state.pc)
+                                                            : state.registers[entry.place];
+  // A register of more than eight bytes is a run of slots.
+  return std::string(reinterpret_cast<const char*>(entry.bytes > 8 ? &state.registers[entry.place] : &one),
+                     entry.bytes);
+}
+
+bool RegisterMap::write(uint64_t number, std::string_view bytes) {
+  if (number >= entries_.size() || bytes.size() != entries_[number].bytes) return false;
+  const Entry& entry = entries_[number];
+  machine::CpuState& state = simulator_.machine().state;
+  if (entry.kind == Kind::General || entry.kind == Kind::Float) {
+    std::memcpy(&state.registers[entry.place], bytes.data(), bytes.size());
+    return true;
+  }
+  uint64_t value = 0;
+  std::memcpy(&value, bytes.data(), bytes.size());
+  if (entry.kind == Kind::System) return simulator_.hart().pokeSystemRegister(entry.place, value);
+  state.pc = GuestAddress{value};
+  return true;
+}
+
+}  // namespace stickler::gdb
