@@ -19,3 +19,6 @@ foreach(suite ${suites})
   add_test(NAME ${suite} COMMAND test_${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT STICKLER=$<TARGET_FILE:stickler>)
 endforeach()
+
+add_test(NAME torture_sample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/torture.py --every 100 --jobs 1
+  --stickler $<TARGET_FILE:stickler> --sources torture/sources --work torture)
