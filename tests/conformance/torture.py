@@ -66,12 +66,12 @@ def flags_of(source: Path) -> list[str]:
 
 
 def run(command: Sequence[str]) -> Optional[bytes]:
-    """The output of a command that succeeds."""
+    """The output of a command that succeeds, without its stack addresses: each simulator puts the stack elsewhere."""
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS_TO_RUN)
     except subprocess.TimeoutExpired:
         return None
-    return done.stdout if done.returncode == 0 else None
+    return re.sub(rb"0x[0-9a-f]{9,}", b"ADDRESS", done.stdout) if done.returncode == 0 else None
 
 
 def judge(arguments: argparse.Namespace, source: Path, level: str) -> Verdict:
