@@ -6,6 +6,25 @@ find_package(tomlplusplus REQUIRED)
 find_package(asmjit REQUIRED)
 find_package(Threads REQUIRED)
 
+# Loading a shared library takes a good part of a short run. So toml++ and spdlog are used as headers, and these come
+# from their archives where those are installed.
+add_library(toml_header_only INTERFACE)
+target_include_directories(toml_header_only SYSTEM INTERFACE
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+get_directory_property(own_targets IMPORTED_TARGETS)
+set(STICKLER_ARCHIVED_TARGETS "")
+foreach(target Boost::program_options Boost::json Boost::container Boost::filesystem Boost::atomic ZLIB::ZLIB
+    zstd::libzstd_shared)
+  if(target IN_LIST own_targets)
+    get_property(file TARGET ${target} PROPERTY LOCATION)
+    string(REGEX REPLACE "\\.so[.0-9]*$" .a file ${file})
+    if(EXISTS ${file})
+      set_target_properties(${target} PROPERTIES IMPORTED_LOCATION_RELEASE ${file} IMPORTED_CONFIGURATIONS RELEASE)
+      list(APPEND STICKLER_ARCHIVED_TARGETS ${target})
+    endif()
+  endif()
+endforeach()
+
 # LLVM is linked statically, by component: loading libLLVM.so would take longer than most checked programs run.
 function(stickler_llvm name)
   llvm_map_components_to_libnames(libraries ${ARGN})

@@ -31,11 +31,12 @@ bool overlapsProgram(const Program& program, AddressRange range) {
 /// Two ranges may share a page, which then allows what either does.
 void addMemory(Memory& memory, AddressRange range, uint8_t permissions) {
   if (range.size == 0) return;
-  const GuestAddress last = range.end() - 1;
-  const uint8_t atFirst = memory.flagsAt(range.base), atLast = memory.flagsAt(last);
+  const auto edge = [&](GuestAddress at) { return std::pair(at, memory.flagsAt(at) & machine::kAllPermissions); };
+  const std::array edges{edge(range.base), edge(range.end() - 1)};
   memory.map(range, permissions);
-  memory.map({range.base, 1}, (atFirst | permissions) & machine::kAllPermissions);
-  memory.map({last, 1}, (atLast | permissions) & machine::kAllPermissions);
+  for (const auto& [address, before] : edges) {
+    if ((before & ~permissions) != 0) memory.map({address, 1}, before | permissions);
+  }
 }
 
 void addMemories(Memory& memory, const model::Board& board) {

@@ -15,7 +15,8 @@ std::string known(const std::string& text) { return text == llvm::DILineInfo::Ba
 std::vector<SourceFrame> readFrames(llvm::DWARFContext& context, GuestAddress pc) {
   using Specifier = llvm::DILineInfoSpecifier;
   llvm::DWARFCompileUnit* unit = context.getCompileUnitForCodeAddress(raw(pc));
-  if (unit == nullptr) return {};
+  // LLVM walks a unit without checking that it could be parsed.
+  if (unit == nullptr || !unit->getUnitDIE(false)) return {};
   const std::string directory = unit->getCompilationDir() != nullptr ? unit->getCompilationDir() : "";
   const llvm::DIInliningInfo inlining = context.getInliningInfoForAddress(
       {raw(pc)}, {Specifier::FileLineInfoKind::AbsoluteFilePath, Specifier::FunctionNameKind::LinkageName});

@@ -1,0 +1,127 @@
+#include <doctest/doctest.h>
+
+#include <csignal>
+#include <random>
+
+#include "harness/guest.h"
+#include "run/simulator.h"
+#include "support/error.h"
+
+namespace stickler::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kHello =
+    "li a0, 1; la a1, 1f; li a2, 2; li a7, 64; ecall; li a0, 0; li a7, 93; ecall; 1: .ascii \"hi\"";
+
+void checkRefused(const std::vector<std::string>& arguments, int status, const std::string& message) {
+  const Result result = stickler(arguments);
+  CHECK_MESSAGE(result.status == status, message);
+  CHECK_MESSAGE(contains(result.err, message), result.err);
+}
+
+/// Runs a shell script in the folder, with the binary under test as $1.
+Result runScript(const std::string& script, const Workspace& folder) {
+  return runProgram({"bash", "-c", script, "bash", sticklerPath()}, {}, folder.path());
+}
+
+TEST_CASE("a file that is not a program we can run is refused with the reason") {
+  Workspace workspace;
+  const std::string good = readFile(workspace.assemble(kHello));
+  const std::string source = "int main(void) { return 0; }";
+  const std::pair<std::string, const char*> kFiles[] = {
+      {workspace.path() / "missing", "No such file"},
+      {workspace.path(), "Is a directory"},
+      {"/dev/zero", "not a regular file"},
+      {workspace.write("empty", ""), "is empty"},
+      {workspace.write("main.c", source), "not an ELF file"},
+      {workspace.write("header", good.substr(0, 20)), "truncated"},
+      {workspace.write("half", good.substr(0, good.size() / 2)), "truncated"},
+      {sticklerPath(), "another machine"},
+      {workspace.build({"riscv64-linux-gnu-gcc"}, "main.c", source), "-static"},
+      {workspace.build({"riscv64-linux-gnu-gcc", "-c"}, "main.c", source), "relocatable"},
+      {workspace.assemble("nop; .bss; .zero 0x140000000"), "the limit is 4 GiB"},
+  };
+  for (const auto& [file, message] : kFiles) checkRefused({"run", file}, 125, message);
+}
+
+TEST_CASE("a stripped program runs") {
+  Workspace workspace;
+  CHECK(stickler({"run", workspace.assemble(kHello, Target::Riscv32, {"-s"})}).out == "hi");
+}
+
+TEST_CASE("no damage to a file gets past the loader as anything but a message") {
+  Workspace workspace;
+  const std::string good = readFile(workspace.assemble("ld a0, 0(zero)"));
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  int refused = 0, ran = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::string bytes = good;
+    for (int change = 0; change < 3; ++change) bytes[random() % bytes.size()] = static_cast<char>(random());
+    try {
+      run::Simulator simulator(std::make_shared<image::Program>(image::loadProgram(workspace.write("damaged", bytes))),
+                               {.captureOutput = true, .input = std::make_shared<host::SharedInput>("")});
+      simulator.run(100);
+      ++ran;
+    } catch (const UserError&) {
+      ++refused;
+    }
+  }
+  CHECK(refused > 10);
+  CHECK(ran > 10);
+}
+
+TEST_CASE("a mistake on the command line is named") {
+  Workspace workspace;
+  const std::string program = workspace.assemble(kHello);
+  checkRefused({"rnu"}, 2, "did you mean 'run'?");
+  checkRefused({"run"}, 125, "no program");
+  checkRefused({"run", "--stat", program}, 125, "did you mean '--stats'?");
+  checkRefused({"run", "--engine", "fast", program}, 125, "jit, interpreter");
+  checkRefused({"run", "--max-instructions", "-1", program}, 125, "whole number");
+  checkRefused({"run", "--ram", "0x1000", program}, 125, "BASE:SIZE");
+  checkRefused({"run", "--ram", "0:64G", program}, 125, "8 GiB");
+  checkRefused({"run", "--model", "rockte", program}, 125, "did you mean 'rocket'?");
+  checkRefused({"run", "--allow-write", workspace.path() / "missing", program}, 125, "cannot grant");
+  CHECK(stickler({"run", "--", program, "--help"}).out == "hi");
+}
+
+TEST_CASE("every command has help with an example, and nothing is coloured on a pipe") {
+  CHECK(contains(stickler({"--version"}).out, "LLVM 22"));
+  for (const std::string command : {"run", "build", "models"}) {
+    const Result result = stickler({command, "--help"});
+    CHECK(result.status == 0);
+    CHECK_MESSAGE(contains(result.out, "Example:\n  stickler " + command), command);
+  }
+  CHECK_FALSE(contains(stickler({"run", "missing"}).err, "\x1b"));
+}
+
+TEST_CASE("a full disk is reported, and leaves the old file") {
+  Workspace workspace;
+  fs::copy(workspace.assemble(kHello), workspace.path() / "hello");
+  checkRefused({"run", "--stats-json", "/dev/full", workspace.path() / "hello"}, 125, "No space left");
+  CHECK(runScript("\"$1\" run hello >/dev/full", workspace).status == 125);
+
+  const std::string old = workspace.write("out/stats.json", "old");
+  CHECK(runScript("trap '' XFSZ; ulimit -f 0; \"$1\" run --stats-json out/stats.json hello >/dev/null 2>&1", workspace)
+            .status == 125);
+  CHECK(readFile(old) == "old");
+  CHECK(std::distance(fs::directory_iterator(workspace.path() / "out"), {}) == 1);
+}
+
+TEST_CASE("an interrupted run leaves the old file and no other") {
+  Workspace workspace;
+  fs::copy(workspace.assemble("1: addi a0, a0, 1; j 1b"), workspace.path() / "endless");
+  const std::string old = workspace.write("out/stats.json", "old");
+  const Result result = runScript(R"(
+      set -m; "$1" run --stats-json out/stats.json endless &
+      until compgen -G 'out/.*draft'; do sleep 0.01; done; kill -INT $!; wait $!)",
+                                  workspace);
+  CHECK(result.status == 128 + SIGINT);
+  CHECK(readFile(old) == "old");
+  CHECK(std::distance(fs::directory_iterator(workspace.path() / "out"), {}) == 1);
+}
+
+}  // namespace
+}  // namespace stickler::test

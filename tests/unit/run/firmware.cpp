@@ -1,0 +1,164 @@
+#include <doctest/doctest.h>
+
+#include "harness/guest.h"
+
+namespace stickler::test {
+namespace {
+
+const std::string kHtifWords =
+    "; .data; .balign 64; tohost: .dword 0; fromhost: .dword 0; text: .ascii \"block\"; "
+    ".balign 8; call: .dword 64, 1, 0, 5";
+const std::string kPass = "; li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)";
+
+Result runAssembly(const std::string& source, std::vector<std::string> options = {}, Target target = Target::Riscv64,
+                   std::string_view input = {}) {
+  Workspace workspace;
+  options.insert(options.begin(), "run");
+  options.push_back(workspace.assemble(source, target));
+  return stickler(options, input);
+}
+
+TEST_CASE("HTIF takes a command in halves, in either order, or in its low half alone") {
+  const Result result = runAssembly(R"(
+      la t0, tohost; li t1, 0x01010000
+      li a0, 'a'; sw a0, 0(t0); sw t1, 4(t0)
+      li a0, 'c'; sw t1, 4(t0); sw a0, 0(t0)
+      la a0, call; la a1, text; sw a1, 16(a0); sw a0, 0(t0); sw zero, 4(t0)
+      lw a0, 0(a0); slli a0, a0, 1; ori a0, a0, 1; sw a0, 0(t0); j .)" +
+                                        kHtifWords,
+                                    {}, Target::Riscv32);
+  CHECK(result.out == "acblock");
+  CHECK(result.status == 5);
+}
+
+TEST_CASE("the UART echoes input, and the finisher gives the status") {
+  const Result result = runAssembly(R"(
+      li t0, 0x10000000; li t1, 0x80; sb t1, 3(t0); sb t1, 0(t0); sb zero, 3(t0)
+   1: lbu a0, 5(t0); andi a0, a0, 1; beqz a0, 1b
+      lbu a0, 0(t0); sb a0, 0(t0); li a1, '.'; bne a0, a1, 1b
+      li t0, 0x100000; li t1, 0x73333; sw t1, 0(t0))",
+                                    {}, Target::Riscv64, "in.out");
+  CHECK(result.out == "in.");
+  CHECK(result.status == 7);
+}
+
+TEST_CASE("an ecall with no handler is a system call") {
+  const Result result = runAssembly(
+      "ld s0, 0(sp); li a0, 1; la a1, text; li a2, 2; li a7, 64; ecall; add a0, a0, s0; "
+      "li a7, 93; ecall; text: .ascii \"ok\"");
+  CHECK(result.out == "ok");
+  CHECK(result.status == 3);
+  CHECK(runAssembly("li a7, 4000; ecall").status == 128 + 31);
+}
+
+TEST_CASE("picolibc boots from flash, and semihosting keeps to the sandbox") {
+  Workspace workspace;
+  workspace.write("work/in.txt", "file");
+  workspace.write("secret.txt", "secret");
+  for (const auto& [architecture, abi] :
+       {std::pair{"-march=rv64imac", "-mabi=lp64"}, {"-march=rv32e", "-mabi=ilp32e"}}) {
+    const std::string program = workspace.build(
+        {"riscv64-unknown-elf-gcc", architecture, abi, "--specs=picolibc.specs", "--oslib=semihost", "--crt0=semihost"},
+        "main.c", R"(
+      #include <fcntl.h>
+      #include <semihost.h>
+      #include <stdio.h>
+      #include <unistd.h>
+      char copied[8] = "data";
+      int main(int argc, char** argv) {
+        printf("%s %s ", copied, argv[1]);
+        read(open("in.txt", O_RDONLY), copied, 4);
+        write(open("in.txt", O_WRONLY | O_TRUNC), "lost", 4);
+        printf("%s %d %d", copied, open("../secret.txt", O_RDONLY), sys_semihost_system("touch made"));
+        return 40 + argc;
+      })");
+    const Result result = stickler({"run", program, "word"}, {}, workspace.path() / "work");
+    CHECK(result.out == "data word file -1 -1");
+    CHECK(result.status == 42);
+    CHECK(readFile(workspace.path() / "work/in.txt") == "file");
+    CHECK_FALSE(std::filesystem::exists(workspace.path() / "work/made"));
+  }
+}
+
+TEST_CASE("RAM reaches to the linker script's stack, and flash is read-only") {
+  Workspace workspace;
+  const std::string script = workspace.write("chip.ld", R"(
+      SECTIONS { .text 0x08000000 : { *(.text) } .data 0x20000000 : AT(0x08001000) { *(.data) } _estack = 0x20010000; })");
+  const std::string program = workspace.build({"riscv64-unknown-elf-gcc", "-nostdlib", "-T", script}, "boot.S", R"(
+      .globl _start; _start: la sp, _estack; sd zero, -8(sp)
+      lw a0, word; bnez a0, .; li a1, 0x08001000; lw a0, 0(a1); beqz a0, .; sw a0, 0(a1)
+      .data; word: .word 5)");
+  const Result result = stickler({"run", program});
+  CHECK(contains(result.err, "store to read-only address 0x8001000 in _start"));
+  CHECK(result.status == 139);
+}
+
+TEST_CASE("wfi skips to the timer's interrupt") {
+  const Result result = runAssembly(R"(
+      la t0, handler; csrw mtvec, t0; li t0, 0x2004000; li s0, 5000000000; sd s0, 0(t0)
+      li t0, 0x80; csrw mie, t0; csrsi mstatus, 8; wfi; unimp
+      .balign 4; handler: rdtime a0; sub a0, a0, s0; li a1, 200; bgeu a0, a1, .)" +
+                                    kPass);
+  CHECK_MESSAGE(result.status == 0, result.err);
+}
+
+TEST_CASE("a fault names its cause, its place and the cure") {
+  const std::string store = "li t0, 0x40021018\n sw t0, 0(t0)" + kPass;
+  const Result result = runAssembly(store);
+  CHECK(result.status == 139);
+  CHECK(contains(result.err, "store to unmapped address 0x40021018 in _start ("));
+  CHECK(contains(result.err, "guest.S:2)"));
+  CHECK(contains(result.err, "--mmio 0x40021000:0x1000"));
+  CHECK(contains(result.err, "--ram"));
+  CHECK(runAssembly(store, {"--mmio", "0x40021000:0x1000"}).status == 0);
+  CHECK(runAssembly(store, {"--ram", "0x40000000:1M"}).status == 0);
+
+  const Result disabled = runAssembly("fadd.d fa0, fa0, fa0");
+  CHECK(disabled.status == 132);
+  CHECK(contains(disabled.err, "[unit-disabled]"));
+  CHECK(contains(disabled.err, "mstatus.FS"));
+}
+
+TEST_CASE("a program that can never go on is stopped") {
+  const std::string withHandler = "la t0, handler; csrw mtvec, t0; ld a0, 0(zero); .balign 4; handler: ";
+  const struct {
+    std::string source;
+    int status;
+    const char* message;
+  } kCases[] = {
+      {"j .", 124, "tohost"},
+      {"1: wfi; j 1b", 124, "endless wait"},
+      {"li t0, 0x10010008; 1: lw a0, 0(t0); sw a0, -4(sp); beqz a0, 1b", 124, "base = 0x10010008"},
+      {"1: lw a0, flag; beqz a0, 1b; .data; flag: .word 0; .size flag, 4", 124, "endless poll of 'flag'"},
+      {withHandler + "j .", 124, "the last trap was: load from unmapped address 0x0"},
+      {withHandler + "mret", 139, "again and again"},
+      {withHandler + "addi a1, a1, -16; sd a0, 0(a1)", 139, "again and again"},
+  };
+  for (const auto& each : kCases) {
+    const Result result = runAssembly(each.source);
+    CHECK_MESSAGE(result.status == each.status, each.source);
+    CHECK_MESSAGE(contains(result.err, each.message), result.err);
+  }
+}
+
+TEST_CASE("a loop whose progress is only in memory or in time is not stuck") {
+  CHECK(runAssembly("li s0, 100000; 1: lw a0, -4(sp); addi a0, a0, 1; sw a0, -4(sp); sltu a0, a0, s0; "
+                    ".rept 40; nop; .endr; bnez a0, 1b" +
+                    kPass)
+            .status == 0);
+  CHECK(runAssembly("li t0, 0x200bff8; 1: lbu a0, 3(t0); beqz a0, 1b" + kPass).status == 0);
+}
+
+TEST_CASE("limits stop a run exactly") {
+  const Result limited = runAssembly("j .", {"--max-instructions", "1000000", "--stats-json", "-"});
+  CHECK(limited.status == 124);
+  CHECK(contains(limited.out, "\"instructions\": 1000000,"));
+
+  const Result reached = runAssembly("nop; nop; idle: j .", {"--until", "idle", "--stats-json", "-"});
+  CHECK(reached.status == 0);
+  CHECK(contains(reached.out, "\"instructions\": 2,"));
+  CHECK(contains(runAssembly("idle: j .", {"--until", "idel"}).err, "did you mean 'idle'?"));
+}
+
+}  // namespace
+}  // namespace stickler::test

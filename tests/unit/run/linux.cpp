@@ -1,0 +1,116 @@
+#include <doctest/doctest.h>
+#include <sys/stat.h>
+
+#include "harness/guest.h"
+
+namespace stickler::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One program serves all these tests, as linking glibc is slow. Its first argument says what to do.
+const std::string& guest() {
+  static Workspace workspace;
+  static const std::string program = workspace.build({"riscv64-linux-gnu-gcc", "-O1", "-g", "-static"}, "process.c",
+                                                     readFile("tests/unit/run/process.c"));
+  return program;
+}
+
+Result runGuest(std::vector<std::string> arguments, const Workspace& folder, std::vector<std::string> options = {}) {
+  options.insert(options.begin(), "run");
+  options.push_back(guest());
+  options.insert(options.end(), arguments.begin(), arguments.end());
+  return stickler(options, {}, folder.path() / "work");
+}
+
+/// A working folder with a file and two links out, beside a secret.
+struct Folders : Workspace {
+  Folders() {
+    write("work/note.txt", "kept");
+    write("outside/secret.txt", "secret");
+    fs::create_directory_symlink("../outside", path() / "work/door");
+    fs::create_symlink("../outside/new.txt", path() / "work/dangling");
+  }
+};
+
+TEST_CASE("a process gets its arguments, its input and its status") {
+  const Result result = stickler({"run", guest(), "echo", "--stats", "two words"}, "line 1\nline 2\n");
+  CHECK(result.out == "--stats|two words|line 1\nline 2\n");
+  CHECK(result.err.empty());
+  CHECK(result.status == 4);
+}
+
+TEST_CASE("memory, files, signals and clocks behave as on Linux") {
+  const Folders folders;
+  for (const char* part : {"memory", "files", "signals", "clocks"}) {
+    for (const char* engine : {"jit", "interpreter"}) {
+      const Result result = runGuest({part}, folders, {"--engine", engine});
+      CHECK_MESSAGE(result.status == 0, part, ": ", result.err);
+    }
+  }
+}
+
+TEST_CASE("random bytes and times are the same on every run") {
+  const Result first = stickler({"run", guest(), "entropy"});
+  CHECK(first.out.size() > 20);
+  CHECK(first.out == stickler({"run", "--engine", "interpreter", guest(), "entropy"}).out);
+}
+
+TEST_CASE("a process that dies says how") {
+  const Result aborted = stickler({"run", guest(), "abort"});
+  CHECK(aborted.status == 134);
+  CHECK(contains(aborted.err, "signal 6"));
+
+  const Result crashed = stickler({"run", guest(), "crash"});
+  CHECK(crashed.status == 139);
+  CHECK(contains(crashed.err, "store to unmapped address 0x10 in crash ("));
+  CHECK(contains(crashed.err, "process.c:"));
+
+  const Result waiting = stickler({"run", guest(), "pause"});
+  CHECK(waiting.status == 124);
+  CHECK(contains(waiting.err, "endless wait"));
+}
+
+TEST_CASE("a guest reads only under the working folder") {
+  const Folders folders;
+  REQUIRE(mkfifo((folders.path() / "work/fifo").c_str(), 0600) == 0);
+  CHECK(runGuest({"read", "note.txt"}, folders).out == "kept");
+  const std::string absolute = folders.path() / "outside/secret.txt";
+  for (const char* name : {"../outside/secret.txt", "door/secret.txt", "missing/../door/secret.txt", "fifo",
+                           "door/../outside/secret.txt", absolute.c_str()}) {
+    const Result result = runGuest({"read", name}, folders);
+    CHECK_MESSAGE(result.status == 1, name);
+    CHECK(result.out.empty());
+  }
+  CHECK(contains(runGuest({"read", "../outside/secret.txt"}, folders).err, "--allow-read"));
+  CHECK(runGuest({"read", "door/secret.txt"}, folders, {"--allow-read", "../outside"}).out == "secret");
+}
+
+TEST_CASE("a guest changes no host file unless a folder is granted") {
+  const Folders folders;
+  const Result appended = runGuest({"append", "note.txt"}, folders);
+  CHECK(appended.out == "kept+");
+  CHECK(contains(appended.err, "--allow-write"));
+  CHECK(runGuest({"remove", "note.txt"}, folders).status == 0);
+  CHECK(readFile(folders.path() / "work/note.txt") == "kept");
+
+  const std::vector<std::string> grant{"--allow-write", "."};
+  CHECK(runGuest({"append", "note.txt"}, folders, grant).err.empty());
+  CHECK(readFile(folders.path() / "work/note.txt") == "kept+");
+  for (const char* name : {"door/secret.txt", "../outside/secret.txt", "door/new.txt", "dangling"}) {
+    runGuest({"append", name}, folders, grant);
+    runGuest({"remove", name}, folders, grant);
+  }
+  CHECK(readFile(folders.path() / "outside/secret.txt") == "secret");
+  CHECK_FALSE(fs::exists(folders.path() / "outside/new.txt"));
+}
+
+TEST_CASE("a guest gets no socket and no process") {
+  const Result result = stickler({"run", guest(), "escape"});
+  CHECK(result.status == 0);
+  CHECK(contains(result.err, "socket"));
+  CHECK(contains(result.err, "start a process"));
+}
+
+}  // namespace
+}  // namespace stickler::test

@@ -1,0 +1,148 @@
+// A static Linux program for linux.cpp.
+#define _GNU_SOURCE
+#include <assert.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static __thread int local = 7;
+static sigjmp_buf recovery;
+static void* volatile faultAddress;
+static volatile sig_atomic_t signals;
+
+static int copy(FILE* file) {
+  if (!file) return 1;
+  for (int byte; (byte = getc(file)) != EOF;) putchar(byte);
+  return 0;
+}
+
+static void useMemory(void) {
+  assert(++local == 8);
+  char* block = malloc(1 << 20);
+  void* neighbour = malloc(1 << 20);
+  block[1000] = 42;
+  block = realloc(block, 64 << 20);
+  assert(block[1000] == 42 && neighbour);
+  free(block);
+  assert(malloc((size_t)1 << 40) == NULL);
+  char* heap = sbrk(1 << 16);
+  heap[(1 << 16) - 1] = 1;
+
+  // li a0, N; ret
+  unsigned* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (int value = 1; value < 4; value++) {
+    code[0] = 0x513 | value << 20;
+    code[1] = 0x8067;
+    __builtin___clear_cache((char*)code, (char*)(code + 2));
+    for (int call = 0; call < 200; call++) assert(((int (*)(void))code)() == value);
+  }
+  assert(munmap(code, 4096) == 0 && mprotect(code, 4096, PROT_READ) == -1);
+  assert(write(1, code, 4) == -1 && errno == EFAULT);
+}
+
+static void useFiles(void) {
+  char text[8] = {0};
+  FILE* scratch = tmpfile();
+  assert(fputs("abcdef", scratch) >= 0 && fseek(scratch, 2, SEEK_SET) == 0 && getc(scratch) == 'c');
+
+  assert(mkdir("made", 0777) == 0 && rename("note.txt", "made/moved.txt") == 0 && access("note.txt", F_OK) == -1);
+  int file = open("made/moved.txt", O_RDWR);
+  struct stat status;
+  assert(fstat(file, &status) == 0 && status.st_size == 4 && S_ISREG(status.st_mode));
+  char* mapped = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  mapped[0] = 'w';
+  assert(munmap(mapped, 4) == 0 && pread(file, text, 7, 0) == 4 && strcmp(text, "wept") == 0);
+
+  struct dirent** entries;
+  assert(scandir("made", &entries, NULL, alphasort) == 3 && strcmp(entries[2]->d_name, "moved.txt") == 0);
+  assert(rmdir("made") == -1 && errno == ENOTEMPTY && chdir("made") == 0 && unlink("moved.txt") == 0);
+
+  int ends[2];
+  assert(pipe(ends) == 0 && write(ends[1], "xy", 2) == 2 && read(ends[0], text, 7) == 2 && text[1] == 'y');
+}
+
+static void count(int signal) { signals += signal; }
+
+static void recover(int signal, siginfo_t* info, void* context) {
+  faultAddress = info->si_addr;
+  siglongjmp(recovery, 1);
+}
+
+static int overflow(volatile char* above) {
+  volatile char frame[512] = {*above};
+  return overflow(frame) + frame[1];
+}
+
+static void useSignals(void) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGUSR1);
+  signal(SIGUSR1, count);
+  sigprocmask(SIG_BLOCK, &set, NULL);
+  assert(raise(SIGUSR1) == 0 && signals == 0);
+  assert(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0 && signals == SIGUSR1);
+
+  signal(SIGALRM, count);
+  signals = 0;
+  alarm(5);
+  while (!signals) continue;
+  alarm(1);
+  assert(sleep(10) >= 8 && signals == 2 * SIGALRM);
+
+  static char spare[1 << 14];
+  sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, NULL);
+  sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = recover, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+  if (!sigsetjmp(recovery, 1)) *(volatile char*)"constant" = 0;
+  assert(strcmp(faultAddress, "constant") == 0);
+  if (!sigsetjmp(recovery, 1)) exit(overflow(spare) + 1);
+}
+
+static void useClocks(void) {
+  struct timespec before, after;
+  clock_gettime(CLOCK_MONOTONIC, &before);
+  usleep(1500000);
+  clock_gettime(CLOCK_MONOTONIC, &after);
+  const long elapsed = (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec;
+  assert(elapsed > 1500000000 && elapsed < 1501000000 && time(NULL) > 1500000000);
+}
+
+__attribute__((noinline)) static void crash(volatile int* pointer) { *pointer = 1; }
+
+int main(int argc, char** argv) {
+  const char* task = argv[1];
+  if (!strcmp(task, "echo")) {
+    for (int index = 2; index < argc; index++) printf("%s|", argv[index]);
+    return copy(stdin) + argc;
+  }
+  if (!strcmp(task, "entropy")) {
+    unsigned long random;
+    getrandom(&random, sizeof random, 0);
+    printf("%lx %lx %ld %d %p", random, *(unsigned long*)getauxval(AT_RANDOM), clock(), getpid(), malloc(1));
+  }
+  if (!strcmp(task, "append")) {
+    FILE* file = fopen(argv[2], "a");
+    return !file || fputc('+', file) == EOF || fclose(file) || copy(fopen(argv[2], "r"));
+  }
+  if (!strcmp(task, "read")) return copy(fopen(argv[2], "r"));
+  if (!strcmp(task, "remove")) return remove(argv[2]) != 0;
+  if (!strcmp(task, "escape")) return socket(AF_UNIX, SOCK_STREAM, 0) != -1 || fork() != -1;
+  if (!strcmp(task, "memory")) useMemory();
+  if (!strcmp(task, "files")) useFiles();
+  if (!strcmp(task, "signals")) useSignals();
+  if (!strcmp(task, "clocks")) useClocks();
+  if (!strcmp(task, "abort")) abort();
+  if (!strcmp(task, "crash")) crash((int*)16);
+  if (!strcmp(task, "pause")) pause();
+}
