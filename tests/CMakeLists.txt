@@ -23,6 +23,8 @@ endforeach()
 add_test(NAME torture_sample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/torture.py --every 100 --jobs 1
   --stickler $<TARGET_FILE:stickler> --sources torture/sources --work torture)
 
+add_subdirectory(fuzz)
+
 foreach(form tree deb)
   add_test(NAME install_${form} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/recipes.sh ${form} ${PROJECT_BINARY_DIR})
 endforeach()

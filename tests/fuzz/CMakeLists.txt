@@ -1,0 +1,21 @@
+# Every build compiles the targets, so that they stay in step. Only one with libFuzzer, from `./dev sanitize`, links them.
+add_library(fuzz_shared OBJECT fuzzing.cpp)
+target_link_libraries(fuzz_shared PUBLIC stickler_run)
+target_compile_options(fuzz_shared PUBLIC -O0)
+stickler_warnings(fuzz_shared)
+
+function(stickler_fuzz_target name layer)
+  if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_shared stickler_${layer})
+  stickler_warnings(fuzz_${name})
+endfunction()
+
+stickler_fuzz_target(elf run)
+stickler_fuzz_target(model run)
+stickler_fuzz_target(gdb gdb)
+stickler_fuzz_target(instructions run)
