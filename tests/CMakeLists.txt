@@ -23,6 +23,8 @@ endforeach()
 add_test(NAME torture_sample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/torture.py --every 100 --jobs 1
   --stickler $<TARGET_FILE:stickler> --sources torture/sources --work torture)
 
+add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual/run_pages.py --stickler $<TARGET_FILE:stickler>)
+
 add_subdirectory(fuzz)
 
 foreach(form tree deb)
