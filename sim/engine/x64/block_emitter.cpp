@@ -54,8 +54,31 @@ BlockEmitter::BlockEmitter(Assembly& assembly, const RegisterMap& registers, Blo
   temporaries_.assign(kAllocatableGprs.begin() + bound, kAllocatableGprs.end());
 }
 
-void BlockEmitter::emitPackets() {
-  for (uint32_t index = 0; index < block_.compilablePackets; ++index) {
+void BlockEmitter::emitPackets(bool findsAccessRuns) {
+  // A run is emitted twice, and the last packet's values must have one place each for the exits.
+  const auto eligible = std::span(block_.packets).first(std::min(block_.compilablePackets, block_.packets.size() - 1));
+  findsAccessRuns = findsAccessRuns && context.memory.filtersData() && context.core.inlineTerms().accesses;
+  for (uint32_t index = 0; index < block_.compilablePackets; index = packet_ + 1) {
+    const AccessRun run =
+        findsAccessRuns ? findAccessRun(eligible.subspan(index), 1 << context.memory.dataLineBits()) : AccessRun{};
+    run.packets != 0 ? emitAccessRun(index, run) : emitPackets(index, 1);
+  }
+}
+
+void BlockEmitter::emitAccessRun(uint32_t first, const AccessRun& run) {
+  const Label done = code.newLabel();
+  emitProbes(*this, run.probes, code.cold([careful = *this, first, count = run.packets, done]() mutable {
+    careful.emitPackets(first, count);
+    careful.code.jmp(done);
+  }));
+  linesProbed = true;
+  emitPackets(first, run.packets);
+  linesProbed = false;
+  code.bind(done);
+}
+
+void BlockEmitter::emitPackets(uint32_t first, size_t count) {
+  for (uint32_t index = first; index < first + count; ++index) {
     packet_ = index;
     emitPacket();
   }

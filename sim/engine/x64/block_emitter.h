@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/x64/access_runs.h"
 #include "engine/x64/assembly.h"
 #include "engine/x64/facts.h"
 
@@ -30,12 +31,13 @@ class BlockEmitter {
                int64_t pendingDelta);
 
   /// Emits all the compilable packets. The values of the last one's exits stay available.
-  void emitPackets();
+  void emitPackets(bool findsAccessRuns);
 
   const ir::Packet& packet() const { return block_.packets[packet_]; }
   ValueState& operator[](ir::Value value) { return values_[raw(value)]; }
   ValueState& result() { return values_[op_]; }
   Location at(ir::Value value) const;
+  Location home(ir::Register reg) const { return code.home(reg, registers_); }
   /// The guest register that holds the value, and has not changed since it was read.
   std::optional<ir::Register> sourceRegister(ir::Value value) const;
 
@@ -66,14 +68,18 @@ class BlockEmitter {
   Facts facts;
   /// What has yet to be added to the counter register.
   int64_t pending;
+  /// Probes have already found the line of every access in the data filter.
+  bool linesProbed = false;
 
  private:
+  void emitAccessRun(uint32_t first, const AccessRun& run);
+  void emitPackets(uint32_t first, size_t count);
   void emitPacket();
   void emitOp(const ir::Op& op);
   void analyseUses();
   void emitRead(const ir::Op& op);
   void emitWrite(const ir::Op& op);
-  Location home(ir::Register reg) const { return code.home(reg, registers_); }
+
   const ir::Op* userAfter(uint32_t index, uint32_t& userIndex) const;
   bool isNeededAfter(const Location& location, uint32_t index) const;
   std::optional<x86::Gp> freeTemporary(uint32_t index) const;

@@ -1,6 +1,5 @@
 #include "engine/x64/emit_integer.h"
 
-#include "engine/x64/block_emitter.h"
 #include "ir/integer.h"
 
 namespace stickler::engine::x64 {

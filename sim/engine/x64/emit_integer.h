@@ -1,10 +1,8 @@
 #pragma once
 
-#include "ir/packet.h"
+#include "engine/x64/block_emitter.h"
 
 namespace stickler::engine::x64 {
-
-class BlockEmitter;
 
 /// The ops from Add to Select.
 void emitInteger(BlockEmitter& block, const ir::Op& op);

@@ -1,6 +1,5 @@
 #include "engine/x64/emit_memory.h"
 
-#include "engine/x64/block_emitter.h"
 #include "ir/integer.h"
 
 namespace stickler::engine::x64 {
@@ -25,6 +24,13 @@ struct Address {
   }
 };
 
+/// Sets ZF if the address in rcx is not in the data filter.
+void testLine(Assembly& code) {
+  const MemoryPath& memory = code.runtime.context.memory;
+  code.sar(rcx, memory.dataLineBits());
+  code.cmp(code.element(memory.dataFilter(), rcx), 0);
+}
+
 class AccessEmitter {
  public:
   AccessEmitter(BlockEmitter& block, const ir::Op& op)
@@ -42,7 +48,7 @@ class AccessEmitter {
     }
     const Address address = boundedAddress();
     if (op_.memory.aligned && op_.memory.size > 1) testAlignment(address);
-    if (memory_.filtersData()) testFilter(address);
+    if (memory_.filtersData() && !block_.linesProbed) testFilter(address);
 
     const x86::Mem bytes = address.operand(op_.memory.size);
     if (!isStore() && !guarded() && loadFloat(bytes)) return;
@@ -73,15 +79,20 @@ class AccessEmitter {
     if (offset < -Facts::kStepBytes || offset > Facts::kStepBytes) {
       address.load(code_, rax);
       address = {rax};
-    } else if (block_[op_.a].addressSteps != 0) {
+    } else if (noteBounded()) {
       return address;
-    } else if (!guarded()) {
-      block_[op_.a].addressSteps = 1;
-      if (const auto reg = block_.sourceRegister(op_.a)) block_.facts.addressSteps[raw(*reg)] = 1;
     }
     code_.cmp(*address.base, code_.constant(memory_.addressLimit()));
     code_.jae(leave());
     return address;
+  }
+
+  /// Gives whether the base was known to be in reach. Once the access has succeeded it is within a step of RAM.
+  bool noteBounded() {
+    uint8_t& steps = block_[op_.a].addressSteps;
+    if (guarded()) return steps != 0;
+    if (const auto reg = block_.sourceRegister(op_.a)) block_.facts.addressSteps[raw(*reg)] = 1;
+    return std::exchange(steps, 1) != 0;
   }
 
   void testAlignment(const Address& address) {
@@ -104,8 +115,7 @@ class AccessEmitter {
 
     if (address.base) {
       address.load(code_, rcx);
-      code_.sar(rcx, memory_.dataLineBits());
-      code_.cmp(code_.element(memory_.dataFilter(), rcx), 0);
+      testLine(code_);
     } else {
       code_.cmp(code_.near(memory_.dataFilter()[address.offset >> memory_.dataLineBits()]), 0);
     }
@@ -171,5 +181,25 @@ class AccessEmitter {
 }  // namespace
 
 void emitAccess(BlockEmitter& block, const ir::Op& op) { AccessEmitter(block, op).emit(); }
+
+void emitProbes(BlockEmitter& block, std::span<const AccessRun::Probe> probes, const Label& missing) {
+  Assembly& code = block.code;
+  const ir::Width width = block.context.traits.addressWidth;
+  for (const AccessRun::Probe& probe : probes) {
+    const Location home = block.home(probe.base);
+    const x86::Gp base = home.is(Kind::Gpr) ? gprOf(home) : rax;
+    const bool newBase = &probe == probes.data() || std::prev(&probe)->base != probe.base;
+    if (newBase) code.move(locationOf(base), home);
+    uint8_t& steps = block.facts.addressSteps[raw(probe.base)];
+    if (width == ir::Width::Bits64 && steps == 0) {
+      code.cmp(base, code.constant(block.context.memory.addressLimit()));
+      code.jae(missing);
+      steps = 1;
+    }
+    code.lea(sized(rcx, width), x86::ptr(base, probe.offset));
+    testLine(code);
+    code.je(missing);
+  }
+}
 
 }  // namespace stickler::engine::x64

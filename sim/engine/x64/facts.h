@@ -19,7 +19,7 @@ struct Facts {
   static constexpr uint8_t kMaxSteps = 100;
   static constexpr int64_t kStepBytes = 4096;
 
-  /// For each register: 0 if it may hold any address, 1 if it was checked, and one more for each step since.
+  /// For each register: 0 if it may hold any address, 1 if it was checked or used, and one more for each step since.
   std::array<uint8_t, kRegisters> addressSteps{};
   /// It holds a properly boxed single.
   std::bitset<kRegisters> boxed;

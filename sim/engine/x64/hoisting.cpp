@@ -7,20 +7,32 @@ namespace {
 
 using ir::Opcode;
 
+/// How far a loop may step a pointer after its last access.
+constexpr uint8_t kStepsAtLoopHead = 8;
+
+bool stepsItself(const ir::Packet& packet, const ir::Op& write) {
+  const ir::Op& sum = packet.definition(write.a);
+  return sum.opcode == Opcode::Add && packet.definition(sum.b).opcode == Opcode::Constant &&
+         packet.definition(sum.a).opcode == Opcode::Read && packet.definition(sum.a).reg == write.reg;
+}
+
 struct LoopUses {
-  std::bitset<Facts::kRegisters> written, addresses, singles;
+  /// `replaced` is by anything but a constant step.
+  std::bitset<Facts::kRegisters> replaced, addresses, singles;
   bool calls = false;
 
   void add(const ir::Packet& packet, bool hot) {
     const auto note = [&](std::bitset<Facts::kRegisters>& uses, ir::Value value) {
       if (!hot || value == ir::Value::None) return;
       const ir::Op& source = packet.definition(value);
-      if (source.opcode == Opcode::Read && Facts::tracks(source.reg) && !written[raw(source.reg)]) {
+      if (source.opcode == Opcode::Read && Facts::tracks(source.reg) && !replaced[raw(source.reg)]) {
         uses.set(raw(source.reg));
       }
     };
     for (const ir::Op& op : packet.ops) {
-      if (op.opcode == Opcode::Write && Facts::tracks(op.reg)) written.set(raw(op.reg));
+      if (op.opcode == Opcode::Write && Facts::tracks(op.reg) && !stepsItself(packet, op)) {
+        replaced.set(raw(op.reg));
+      }
       const bool accesses = op.opcode == Opcode::Load || op.opcode == Opcode::Store;
       if (accesses && op.width == ir::Width::Bits64) note(addresses, op.a);
       if (op.opcode == Opcode::Float && readsSingles(op)) note(singles, op.a), note(singles, op.b), note(singles, op.c);
@@ -44,8 +56,9 @@ Facts invariants(Context& context, std::span<const Region::Node> loop) {
   }
   if (head.block->refutesHoisting) return facts;
   if (context.traits.floatRules.boxesSingles) facts.boxed = uses.singles;
-  for (size_t reg = 0; reg < Facts::kRegisters; ++reg)
-    facts.addressSteps[reg] = uses.addresses[reg] && !uses.written[reg];
+  for (size_t reg = 0; reg < Facts::kRegisters; ++reg) {
+    facts.addressSteps[reg] = uses.addresses[reg] && !uses.replaced[reg] ? kStepsAtLoopHead : 0;
+  }
   return facts;
 }
 

@@ -135,7 +135,7 @@ class RegionEmitter {
     fallsThrough_ = false;
 
     BlockEmitter block(code_, registers_, *node.block, *start.facts, *start.pending);
-    block.emitPackets();
+    block.emitPackets(region_.tier == Tier::Optimised);
     const auto compiled = static_cast<uint32_t>(node.block->compilablePackets);
     if (compiled == node.block->packets.size()) return emitExits(node, block);
     code_.request(
@@ -325,7 +325,8 @@ class RegionEmitter {
   }
 
   static bool lacksBound(const Facts& known, const Facts& required, size_t reg) {
-    return required.addressSteps[reg] != 0 && known.addressSteps[reg] != 1;
+    return required.addressSteps[reg] != 0 &&
+           (known.addressSteps[reg] == 0 || known.addressSteps[reg] > required.addressSteps[reg]);
   }
 
   bool establishes(const Facts& known, size_t index) const {

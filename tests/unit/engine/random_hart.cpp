@@ -114,6 +114,8 @@ class PacketMaker {
 
   void instruction() {
     const uint64_t kind = below(100);
+    // Some stretches are all accesses, as where a function saves its registers.
+    if (raw(pc_) / 32 % 4 == 1) return access();
     if (kind < 30) return integer();
     if (kind < 50) return access();
     if (kind < 56) return movePointer();
@@ -147,11 +149,11 @@ class PacketMaker {
                         below(4) == 0};
     if (isFloat) form = onlySingles_ || below(2) == 0 ? ir::MemoryForm{4, ir::Fill::Ones} : ir::MemoryForm{8};
     if (form.size == 8) form.fill = ir::Fill::Zeros;
-    const Value base = below(8) == 0 ? constant(raw(RandomHart::kData.base) + below(0x8010))
-                                     : builder_.read(among(kFirstPointer, kPointers));
+    const Value base = below(16) == 0 ? constant(raw(RandomHart::kData.base) + below(0x8010))
+                                      : builder_.read(among(kFirstPointer, kPointers));
     const auto offset = static_cast<int32_t>(below(8) == 0 ? below(12000) - 6000 : below(8) * form.size);
     const Register data = isFloat ? among(kFirstFloat, kFloats) : among(0, kIntegers);
-    const Value guard = below(6) == 0 ? comparison(0) : Value::None;
+    const Value guard = below(12) == 0 ? comparison(0) : Value::None;
     if (isStore) return builder_.store({base, offset, width_}, form, builder_.read(data), guard);
     write(data, builder_.load({base, offset, width_}, form, guard));
   }

@@ -1,0 +1,59 @@
+#include "engine/x64/access_runs.h"
+
+#include <algorithm>
+#include <bitset>
+#include <cstdlib>
+
+#include "engine/x64/facts.h"
+
+namespace stickler::engine::x64 {
+namespace {
+
+using Probe = AccessRun::Probe;
+
+/// An address between two others that are at most a line apart lies in the line of one of them.
+std::vector<Probe> cover(std::vector<Probe> accesses, int32_t lineBytes) {
+  std::ranges::sort(accesses, {}, [](const Probe& access) { return std::pair(access.base, access.offset); });
+  std::vector<Probe> probes;
+  for (size_t index = 0; index < accesses.size(); ++index) {
+    const Probe& access = accesses[index];
+    const bool follows = !probes.empty() && probes.back().base == access.base;
+    const bool bracketed = follows && index + 1 < accesses.size() && accesses[index + 1].base == access.base &&
+                           accesses[index + 1].offset - probes.back().offset <= lineBytes;
+    if (!bracketed && !(follows && probes.back().offset == access.offset)) probes.push_back(access);
+  }
+  return probes;
+}
+
+}  // namespace
+
+AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes) {
+  AccessRun best;
+  size_t mostSaved = 0;
+  std::vector<Probe> accesses;
+  std::bitset<ir::kRegisterSlots> written;
+  for (size_t count = 1; count <= packets.size(); ++count) {
+    const ir::Packet& packet = packets[count - 1];
+    const size_t before = accesses.size();
+    for (const ir::Op& op : packet.ops) {
+      if (op.opcode == ir::Opcode::Write) written.set(raw(op.reg));
+      if (op.opcode != ir::Opcode::Load && op.opcode != ir::Opcode::Store) continue;
+      const ir::Op& base = packet.definition(op.a);
+      const auto offset = static_cast<int64_t>(op.immediate);
+      if (base.opcode != ir::Opcode::Read || written[raw(base.reg)] || !Facts::tracks(base.reg) ||
+          std::abs(offset) > Facts::kStepBytes || op.c != ir::Value::None) {
+        return best;
+      }
+      accesses.push_back({base.reg, static_cast<int32_t>(offset)});
+    }
+    if (accesses.empty()) break;
+    if (accesses.size() == before) continue;
+    std::vector<Probe> probes = cover(accesses, lineBytes);
+    if (accesses.size() - probes.size() <= mostSaved) continue;
+    mostSaved = accesses.size() - probes.size();
+    best = {count, std::move(probes)};
+  }
+  return best;
+}
+
+}  // namespace stickler::engine::x64

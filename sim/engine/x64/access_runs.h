@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/packet.h"
+
+namespace stickler::engine::x64 {
+
+/// Packets whose accesses all have addresses that are known at their start, such as those that save registers. If a few
+/// probes there find every line in the data filter, no access of the run can miss, and so none needs its own test.
+struct AccessRun {
+  struct Probe {
+    ir::Register base{};
+    int32_t offset = 0;
+  };
+
+  /// Zero if no run here saves a test.
+  size_t packets = 0;
+  /// Those of one base are together.
+  std::vector<Probe> probes;
+};
+
+/// The run that starts with the first packet and saves the most tests.
+AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes);
+
+}  // namespace stickler::engine::x64
