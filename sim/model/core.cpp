@@ -101,7 +101,6 @@ void readBranches(const Setting& table, BranchModel& branches) {
   readCycles(table, "loop_end_cycles", branches.loopEndCycles);
   readCycles(table, "mispredict_cycles", branches.mispredictCycles);
   readCycles(table, "late_cycles", branches.lateCycles);
-  readCycles(table, "taken_interval", branches.takenInterval);
   readPowerOfTwo(table, "counters", branches.counters, 0, kMaxTableEntries);
   readPowerOfTwo(table, "indirect_targets", branches.indirectTargets, 0, kMaxTableEntries);
   readPowerOfTwo(table, "target_buffer", branches.targetBuffer, 0, kMaxTableEntries);
@@ -185,6 +184,11 @@ void readCore(const Setting& section, CoreModel& core) {
   readCycles(section, "trap_cycles", core.trapCycles, 1);
   if (const auto table = section.find("operations")) readOperations(*table, core);
   if (const auto table = section.find("branches")) readBranches(*table, core.branches);
+  if (const auto table = section.find("fetch")) {
+    readPowerOfTwo(*table, "block_bytes", core.fetch.blockBytes, 0, kMaxLineBytes);
+    readCycles(*table, "taken_cycles", core.fetch.takenCycles);
+    table->read("queue_blocks", core.fetch.queueBlocks, 0, kMaxQueueEntries);
+  }
   readMemorySystem(section, core);
   if (const auto table = section.find("traps")) {
     table->read("divide_by_zero", core.traps.divideByZero);

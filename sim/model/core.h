@@ -130,8 +130,16 @@ struct BranchModel {
   uint32_t targetBufferWays = 1;
   /// If not zero, a jump or call that goes further in bytes costs `indirectCycles`.
   uint32_t jumpReach = 0;
-  /// Fetch follows at most one taken transfer in so many cycles.
-  uint32_t takenInterval = 0;
+};
+
+/// A fetch unit that runs ahead of the pipeline, so that a taken transfer costs only what the queue cannot hide.
+struct FetchModel {
+  /// It reads one aligned block of this size a cycle. Zero if fetch is not modelled apart from the pipeline.
+  uint32_t blockBytes = 0;
+  /// The cycles that it loses at each taken transfer.
+  uint32_t takenCycles = 0;
+  /// How many blocks it can be ahead.
+  uint32_t queueBlocks = 0;
 };
 
 /// The operations that trap on this core, beyond those that the architecture requires.
@@ -154,6 +162,7 @@ struct CoreModel {
   std::array<ClassTiming, ir::kInstructionClasses> operations;
   std::vector<std::string> units;
   BranchModel branches;
+  FetchModel fetch;
   std::optional<CacheModel> instructionCache;
   std::optional<CacheModel> dataCache;
   StoreModel stores;

@@ -27,7 +27,8 @@ uint32_t foreseenCycles(const model::BranchModel& branches, const ir::Exit& exit
   return exit.conditional() || exit.indirect() ? branches.takenCycles : branches.jumpCycles;
 }
 
-InlineTerms& withTables(InlineTerms& terms, machine::Memory& memory, const model::BranchModel& branches) {
+InlineTerms& withTables(InlineTerms& terms, machine::Memory& memory, const model::CoreModel& core) {
+  const model::BranchModel& branches = core.branches;
   if (branches.predictor == Predictor::Counters) terms.branchCounters = memory.arrayNear<uint8_t>(branches.counters);
   if (branches.indirectTargets != 0) terms.indirectTargets = memory.arrayNear<uint64_t>(branches.indirectTargets);
   if (branches.returnStack != 0) terms.returnDepth = &memory.constructNear<uint32_t>();
@@ -37,7 +38,7 @@ InlineTerms& withTables(InlineTerms& terms, machine::Memory& memory, const model
   const bool learns = !terms.branchCounters.empty() || !terms.indirectTargets.empty() || terms.returnDepth != nullptr;
   const bool hasOnePenalty = branches.takenCycles == 0 && branches.lateCycles == 0;
   terms.transfers = (!learns || hasOnePenalty) && branches.historyBits == 0 && branches.targetBuffer == 0 &&
-                    branches.takenInterval == 0;
+                    core.fetch.blockBytes == 0;
   return terms;
 }
 
@@ -64,11 +65,12 @@ FixedTransfer fixedTransfer(const model::BranchModel& branches, const ir::Packet
   return transfer;
 }
 
-BranchUnit::BranchUnit(machine::Machine& machine, const model::BranchModel& branches, InlineTerms& terms)
+BranchUnit::BranchUnit(machine::Machine& machine, const model::CoreModel& core, InlineTerms& terms)
     : state_(machine.state),
-      model_(branches),
-      tables_(withTables(terms, machine.memory, branches)),
-      directions_(branches, tables_.branchCounters) {}
+      model_(core.branches),
+      fetch_(core.fetch),
+      tables_(withTables(terms, machine.memory, core)),
+      directions_(core.branches, tables_.branchCounters) {}
 
 bool BranchUnit::predictsDirection(GuestAddress pc, const ir::Exit& exit, bool taken) {
   if (isBranch(exit)) return directions_.predictsBranch(pc, taken);
@@ -89,23 +91,38 @@ bool BranchUnit::predictsTarget(GuestAddress pc, const ir::Exit& exit, GuestAddr
   return std::exchange(targets[(raw(pc) >> 1) & (targets.size() - 1)], raw(target)) == raw(target);
 }
 
+void BranchUnit::waitForFetch(const ir::Packet& packet, GuestAddress target, Cycles issue) {
+  // A trap starts a run that no transfer announces, but no run took more blocks than it took cycles.
+  const uint64_t spanned = (raw(packet.next()) - 1) / fetch_.blockBytes - raw(runStart_) / fetch_.blockBytes + 1;
+  const Cycles fetched = runReady_ + std::min(spanned, state_.cycles - std::min(runReady_, state_.cycles) + 1);
+  const Cycles queued{raw(state_.cycles) - std::min<uint64_t>(fetch_.queueBlocks, raw(state_.cycles))};
+  runStart_ = target;
+  runReady_ = std::max(fetched, queued) + fetch_.takenCycles;
+  if (issue < runReady_) stall(state_, Event::BranchStalls, runReady_ - issue);
+}
+
 void BranchUnit::charge(const ir::Packet& packet, ExitIndex exit, GuestAddress target, const EdgeCost& edge) {
   const bool leaves = exit < packet.exits.size();
-  if (leaves && model_.takenInterval != 0) {
-    if (state_.cycles < nextTaken_) stall(state_, Event::BranchStalls, nextTaken_ - state_.cycles);
-    nextTaken_ = state_.cycles + model_.takenInterval;
-  }
-
   uint32_t mispredictions = 0;
   for (size_t index = 0; index <= exit && index < packet.exits.size(); ++index) {
     mispredictions += predictsDirection(packet.pc, packet.exits[index], index == exit) ? 0 : 1;
   }
   if (leaves && !predictsTarget(packet.pc, packet.exits[exit], target)) ++mispredictions;
-  if (mispredictions == 0) return;
-  // Generated code treats each wrong guess alone, at one price.
-  state_[Event::Mispredictions] += tables_.transfers ? mispredictions : 1;
-  stall(state_, Event::BranchStalls,
-        tables_.transfers ? mispredictions * tables_.mispredictCycles : edge.mispredictCycles);
+  if (mispredictions != 0) {
+    // Generated code treats each wrong guess alone, at one price.
+    state_[Event::Mispredictions] += tables_.transfers ? mispredictions : 1;
+    stall(state_, Event::BranchStalls,
+          tables_.transfers ? mispredictions * tables_.mispredictCycles : edge.mispredictCycles);
+  }
+
+  if (fetch_.blockBytes == 0) return;
+  const Cycles issue = state_.cycles + edge.cycles;
+  if (mispredictions != 0 || (leaves && hasUnforeseenTarget(model_, packet.pc, packet.exits[exit]))) {
+    runStart_ = target;
+    runReady_ = issue;
+  } else if (leaves) {
+    waitForFetch(packet, target, issue);
+  }
 }
 
 }  // namespace stickler::timing

@@ -20,20 +20,23 @@ FixedTransfer fixedTransfer(const model::BranchModel& branches, const ir::Packet
 class BranchUnit {
  public:
   /// Puts its tables in `terms`, where generated code finds them.
-  BranchUnit(machine::Machine& machine, const model::BranchModel& branches, InlineTerms& terms);
+  BranchUnit(machine::Machine& machine, const model::CoreModel& core, InlineTerms& terms);
 
   void charge(const ir::Packet& packet, ExitIndex exit, GuestAddress target, const EdgeCost& edge);
 
  private:
   bool predictsDirection(GuestAddress pc, const ir::Exit& exit, bool taken);
   bool predictsTarget(GuestAddress pc, const ir::Exit& exit, GuestAddress target);
+  void waitForFetch(const ir::Packet& packet, GuestAddress target, Cycles issue);
 
   machine::CpuState& state_;
   const model::BranchModel& model_;
+  const model::FetchModel& fetch_;
   const InlineTerms& tables_;
   DirectionPredictor directions_;
-  /// When fetch can follow the next taken transfer.
-  Cycles nextTaken_{};
+  /// Where fetch last started afresh, and when the instruction there could issue at the earliest.
+  GuestAddress runStart_{};
+  Cycles runReady_{};
 };
 
 }  // namespace stickler::timing

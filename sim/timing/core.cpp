@@ -71,7 +71,7 @@ struct Core::Parts {
       : state(machine.state),
         core(enabled ? machine.model.core : untimed(machine.model.core)),
         data(machine, core, addressLimit),
-        branches(machine, core.branches, terms) {
+        branches(machine, core, terms) {
     if (core.instructionCache) instructionCache.emplace(*core.instructionCache, machine.memory, addressLimit);
     terms.accesses = data.isCacheAlone();
   }
@@ -120,7 +120,8 @@ std::vector<PacketCost> Core::schedule(std::span<const ir::Packet> block) const 
 EdgeCost Core::edgeCost(std::span<const ir::Packet> from, ExitIndex exit, std::span<const ir::Packet> to) const {
   const model::CoreModel& core = parts_->core;
   const FixedTransfer transfer = fixedTransfer(core.branches, from.back(), exit);
-  const bool redirects = exit < from.back().exits.size() || transfer.cycles != 0;
+  // Behind a fetch queue, a taken transfer and its target can issue together.
+  const bool redirects = transfer.cycles != 0 || (exit < from.back().exits.size() && core.fetch.blockBytes == 0);
   const bool loops = !to.empty() && to.front().pc == from.front().pc;
 
   std::vector<Issue> issues(std::max(from.size(), to.size()));
