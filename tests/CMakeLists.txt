@@ -20,6 +20,9 @@ foreach(suite ${suites})
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT STICKLER=$<TARGET_FILE:stickler>)
 endforeach()
 
+add_test(NAME cases COMMAND tests/cases/run.py --quick --stickler $<TARGET_FILE:stickler> tests/cases programs/examples
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 add_test(NAME torture_sample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/torture.py --every 100 --jobs 1
   --stickler $<TARGET_FILE:stickler> --sources torture/sources --work torture)
 

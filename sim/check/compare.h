@@ -34,7 +34,8 @@ struct Options {
 Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<const image::Program> candidate,
                const Options& options);
 
-/// Opens a reference that is not a program, such as a saved trace. It interns its subjects in the given table.
+/// Opens a reference that is not a program, such as a saved trace. It interns its subjects in the given table,
+/// and may be called a second time.
 using SourceFactory = std::function<std::unique_ptr<EffectSource>(Subjects&)>;
 
 /// What needs a second run of the reference is listed as unchecked.

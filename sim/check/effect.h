@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "support/types.h"
 
@@ -51,10 +52,13 @@ class Subjects {
   /// Subjects of the same kind, name and scope are one, and keep the first layout that is given.
   SubjectId intern(Subject subject);
   const Subject& operator[](SubjectId id) const { return subjects_[raw(id)]; }
+  Subject::Kind kindOf(SubjectId id) const { return kinds_[raw(id)]; }
   size_t size() const { return subjects_.size(); }
 
  private:
   std::deque<Subject> subjects_;
+  /// Apart, because every effect asks for one.
+  std::vector<Subject::Kind> kinds_;
   std::map<std::tuple<Subject::Kind, std::string, std::string>, SubjectId> ids_;
 };
 
@@ -108,5 +112,8 @@ std::string nameOf(const Effect& effect, const Subjects& subjects);
 
 /// "read  mcycle" or "write work = 1".
 std::string describe(const Effect& effect, const Subjects& subjects);
+
+/// For a sentence: "read of mcycle" or "write to work".
+std::string phraseOf(const Effect& effect, const Subjects& subjects);
 
 }  // namespace stickler::check

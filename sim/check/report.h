@@ -49,7 +49,8 @@ struct Site {
   image::SourceFrame source;
   /// The frames from there down to the instruction, outermost first.
   std::vector<image::SourceFrame> beneath;
-  /// The code around `pc`. Only a finding's own two sites have it.
+  /// The code around `pc`. A finding's own sites have it; for a build in which it has none, the nearest effect in its
+  /// context does.
   std::vector<CodeLine> disassembly;
 };
 

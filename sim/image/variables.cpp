@@ -113,10 +113,12 @@ class VariableReader {
   const Unit* unitOf(const DWARFDie& die) {
     // After link-time optimisation, an entry lies in another unit than the one that it came from.
     const DWARFDie declaration = withAttribute(die, DW_AT_name);
-    const DWARFDie root = (declaration ? declaration : die).getDwarfUnit()->getUnitDIE();
+    const DWARFDie root = (declaration ? declaration : die).getDwarfUnit()->getUnitDIE(false);
     const Unit*& unit = units_[root.getOffset()];
     if (unit == nullptr) {
-      unit = result_.units.emplace_back(new Unit{nameOf(root), toString(root.find(DW_AT_producer), "")}).get();
+      const bool hasTypes = llvm::any_of(root.children(), [](const DWARFDie& child) { return isType(child.getTag()); });
+      unit =
+          result_.units.emplace_back(new Unit{nameOf(root), toString(root.find(DW_AT_producer), ""), hasTypes}).get();
     }
     return unit;
   }

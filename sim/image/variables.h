@@ -32,6 +32,8 @@ struct Piece {
 struct Unit {
   std::string name;
   std::string producer;
+  /// False if it has little more than line tables.
+  bool hasTypes = false;
 };
 
 struct StaticVariable {

@@ -9,22 +9,29 @@
 
 namespace stickler::report {
 
+/// What a JSON report says of one finding.
+struct EarlierFinding {
+  std::string kind, severity, subject, message, function, file;
+  uint32_t line = 0;
+};
+using EarlierFindings = std::vector<EarlierFinding>;
+
+/// Throws a UserError if the file is not a JSON report that we can read.
+EarlierFindings readFindings(const std::filesystem::path& path);
+
 /// How a report stands to an earlier one.
 struct Baseline {
-  struct Fixed {
-    std::string kind, severity, subject, message, file;
-    uint32_t line = 0;
-  };
-
   /// For each finding of the report: the earlier one has it too.
   std::vector<bool> known;
   /// The earlier one's findings that are gone.
-  std::vector<Fixed> fixed;
+  EarlierFindings fixed;
 };
 
-/// Findings are matched by kind, subject, file and function, so they survive edits that move lines. Throws a UserError
-/// if the file is not a JSON report that we can read.
-Baseline compareWithBaseline(const check::Report& report, const std::filesystem::path& earlier);
+/// Findings are matched by their fingerprints.
+Baseline compareWithBaseline(const check::Report& report, const EarlierFindings& earlier);
+
+/// Its kind, severity, subject, file and function: what survives an edit that moves lines.
+std::string fingerprint(const check::Finding& finding);
 
 /// 0 clean, 1 a new finding at least as severe as `failOn`, 2 could not check.
 int exitStatus(const check::Report& report, check::Severity failOn = check::Severity::Error,

@@ -1,0 +1,21 @@
+// EXPECT: clang-22 -O2 => clean
+// EXPECT: gcc-12 -O2 => clean
+// Nothing moves out of a function that is not inlined.
+
+#define FPU_ON() __asm__ volatile("csrs mstatus, %0" ::"r"(0x6000) : "memory")
+#define FPU_OFF() __asm__ volatile("csrc mstatus, %0" ::"r"(0x6000) : "memory")
+
+volatile double sample = 2, filtered;
+volatile int rounds = 3;
+
+__attribute__((noinline)) static void filter(void) { filtered = sample * 0.3; }
+
+int main(void) {
+  FPU_OFF();
+  for (int i = rounds; i > 0; i--) {
+    FPU_ON();
+    filter();
+    FPU_OFF();
+  }
+  return 0;
+}

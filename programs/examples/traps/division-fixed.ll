@@ -1,0 +1,29 @@
+; OPTIONS: --model core.toml
+; EXPECT: clang-22 -O2 => clean
+; The division is still hoisted, but bit 5 of the CSR has switched its trap off.
+
+@divisor = global i64 0
+@result = global i64 0
+
+define i64 @divide(i64 %a, i64 %b) noinline nounwind willreturn readnone speculatable {
+  %quotient = call i64 asm "div $0, $1, $2", "=r,r,r"(i64 %a, i64 %b)
+  ret i64 %quotient
+}
+
+define i32 @main() nounwind {
+entry:
+  call void asm sideeffect "csrc 0x800, $0", "r,~{memory}"(i64 32)
+  %b = load volatile i64, ptr @divisor
+  %usable = icmp ne i64 %b, 0
+  br i1 %usable, label %then, label %done
+
+then:
+  %quotient = call i64 @divide(i64 100, i64 %b)
+  br label %done
+
+done:
+  %value = phi i64 [ %quotient, %then ], [ 0, %entry ]
+  store volatile i64 %value, ptr @result
+  call void asm sideeffect "csrs 0x800, $0", "r,~{memory}"(i64 32)
+  ret i32 0
+}

@@ -1,0 +1,391 @@
+#include "check/align/aligner.h"
+
+#include <algorithm>
+
+#include "check/rules/rules.h"
+
+namespace stickler::check {
+namespace {
+
+using Ending = run::Outcome::Kind;
+
+constexpr size_t kMostLoose = 256, kMostPassed = 1024, kMostDifferences = 64;
+constexpr uint64_t kMostSearches = 2000, kMostExtras = 1'000'000, kMatchesToCloseGap = 3;
+/// How far a trap may have been hoisted, and an access that may be plain.
+constexpr size_t kHoistReach = 64;
+
+template <typename Queue, typename Value>
+void pushBounded(Queue& queue, Value&& value, size_t most) {
+  if (queue.size() == most) queue.pop_front();
+  queue.push_back(std::forward<Value>(value));
+}
+
+bool isFault(const Effect& effect) {
+  return effect.kind == Effect::Kind::Trap && effect.offset != raw(ir::TrapCause::SystemCall);
+}
+
+std::optional<Effect> copyOf(const Effect* effect) { return effect != nullptr ? std::optional(*effect) : std::nullopt; }
+
+}  // namespace
+
+Aligner::End Aligner::run(uint64_t effectLimit) {
+  while (compared_ < effectLimit) {
+    reference_.tidy();
+    candidate_.tidy();
+    reference_.lead();
+    const Effect* ours = reference_.at(0);
+    if (ours == nullptr) return End::ReferenceEnded;
+    const Effect* theirs = candidate_.at(0);
+    if (theirs != nullptr && (Matcher::identical(*ours, *theirs) || evidence_.matcher.same(*ours, *theirs))) {
+      freshlyPassed_ = 0;
+      if (needsNoReference(*ours)) {
+        journal_.add(FindingKind::UnitDisabled, Severity::Error, *ours,
+                     [&] { return describeBrokenRule(evidence_, true, true); });
+        noteTrap(Role::Candidate, *theirs);
+      }
+      // What a read gives can differ only through something plain, or through an earlier finding.
+      const bool readDiffers = ours->value != theirs->value && ours->kind == Effect::Kind::Read &&
+                               evidence_.subjects().kindOf(ours->subject) != Subject::Kind::Local &&
+                               !theirs->optional && !ours->optional && differences_.empty() &&
+                               !evidence_.matcher.sameValue(*ours, *theirs);
+      if (readDiffers) {
+        changeValue();
+      } else {
+        accept(*ours, *theirs);
+        candidate_.drop();
+      }
+    } else if (const std::optional<End> end = resolve()) {
+      return *end;
+    }
+  }
+  return End::EffectLimit;
+}
+
+Aligner::End Aligner::finishCandidate() {
+  for (; candidate_.at(0) != nullptr; candidate_.tidy()) {
+    if (evidence_.mayBePlain(*candidate_.at(0))) {
+      candidate_.drop();
+    } else if (isFault(*candidate_.at(0))) {
+      return *resolveTrap();
+    } else {
+      gainCandidate();
+      if (extrasInRow_ > kMostExtras) return End::Runaway;
+    }
+  }
+  return End::ReferenceEnded;
+}
+
+void Aligner::accept(const Effect& reference, const Effect& candidate) {
+  journal_.addRow(&reference, &candidate, false);
+  landmarks_.see(reference, candidate);
+  if (evidence_.subjects().kindOf(candidate.subject) == Subject::Kind::Local &&
+      candidate.subject == reference.subject) {
+    if (raw(candidate.subject) >= evidence_.homes.size()) evidence_.homes.resize(evidence_.subjects().size());
+    evidence_.homes[raw(candidate.subject)] = Evidence::homeOf(candidate);
+  }
+  extrasInRow_ = 0;
+  lastMatchRetired_ = candidate.retired;
+  if (++matchesInRow_ == kMatchesToCloseGap) journal_.closeGap();
+  count(reference);
+}
+
+void Aligner::count(const Effect& reference) {
+  if (raw(reference.subject) >= touched_.size()) touched_.resize(evidence_.subjects().size());
+  touched_[raw(reference.subject)] = true;
+  ++compared_;
+  reference_.drop();
+}
+
+void Aligner::noteDifference() {
+  matchesInRow_ = 0;
+  if (differences_.size() < kMostDifferences) differences_.insert(reference_.position());
+}
+
+void Aligner::noteTrap(Role role, const Effect& trap) {
+  if (!traps_[raw(role)]) traps_[raw(role)] = trap;
+}
+
+std::optional<Aligner::End> Aligner::resolve() {
+  const Effect& ours = *reference_.at(0);
+  const Effect* theirs = candidate_.at(0);
+  if (recoverPassed()) return std::nullopt;
+
+  if (theirs != nullptr && evidence_.mayBePlain(*theirs)) {
+    const Matcher& matcher = evidence_.matcher;
+    if (matcher.samePlace(ours, *theirs) && !theirs->optional) {
+      changeValue();
+      return std::nullopt;
+    }
+    const bool related =
+        ours.subject == theirs->subject && evidence_.subjects().kindOf(ours.subject) != Subject::Kind::Memory;
+    const std::optional<Stretch> stretch =
+        related && matcher.mayBeOnSameLine(ours, *theirs) ? findPieces(evidence_) : std::nullopt;
+    stretch ? apply(*stretch) : pass();
+    return std::nullopt;
+  }
+
+  for (const auto find : {findPieces, findOpenOrder}) {
+    if (const std::optional<Stretch> stretch = theirs != nullptr ? find(evidence_) : std::nullopt) {
+      apply(*stretch);
+      return std::nullopt;
+    }
+  }
+  if (ours.optional || isUnnamedPiece()) {
+    reference_.drop();
+    return std::nullopt;
+  }
+  if (recoverHoisted()) return std::nullopt;
+  if (needsNoReference(ours)) {
+    journal_.add(describeBrokenRule(evidence_, true, false));
+    journal_.addRow(&ours, theirs, true);
+    noteTrap(Role::Reference, ours);
+    return End::Trapped;
+  }
+  if (isFault(ours) && reference_.size() == 1 && reference_.ending() && reference_.ending()->kind == Ending::Trapped) {
+    return End::ReferenceEnded;
+  }
+  if (theirs == nullptr) {
+    if (candidate_.ending()->kind != Ending::Exited && candidate_.ending()->kind != Ending::Paused)
+      return End::CandidateStopped;
+    loseReference(Severity::Error);
+    return std::nullopt;
+  }
+  if (isFault(*theirs)) return resolveTrap();
+  if (isTorn()) return End::Torn;
+  return edit();
+}
+
+std::optional<Aligner::End> Aligner::resolveTrap() {
+  const Effect& trap = *candidate_.at(0);
+  if (!needsNoReference(trap)) {
+    size_t lost = 0;
+    while (lost < kHoistReach && reference_.at(lost) != nullptr && reference_.at(lost)->isAccess()) ++lost;
+    if (lost != 0 && reference_.at(lost) != nullptr && evidence_.matcher.same(*reference_.at(lost), trap)) {
+      while (lost-- != 0) loseReference(Severity::Warning);
+      return std::nullopt;
+    }
+  }
+  noteDifference();
+  journal_.add(needsNoReference(trap) ? describeBrokenRule(evidence_, false, true) : describeSpeculated(evidence_));
+  journal_.addRow(reference_.at(0), &trap, true);
+  noteTrap(Role::Candidate, trap);
+  return End::Trapped;
+}
+
+std::optional<Aligner::End> Aligner::edit() {
+  const Effect& ours = *reference_.at(0);
+  const Effect& theirs = *candidate_.at(0);
+  const Matcher& matcher = evidence_.matcher;
+  Edit edit{};
+  if (matcher.samePlace(ours, theirs) && changedAt_.contains(ours.pc)) {
+    edit = Edit::Changed;
+  } else if (missingAt_.contains(ours.pc) && !extraAt_.contains(theirs.pc)) {
+    edit = Edit::Missing;
+  } else if (extraAt_.contains(theirs.pc) && !missingAt_.contains(ours.pc)) {
+    edit = Edit::Extra;
+  } else {
+    candidate_.guessesPlaces = true;
+    const std::optional<Stretch> stretch = findResized(evidence_);
+    if (!stretch) edit = firstEdit(evidence_);
+    candidate_.guessesPlaces = false;
+    if (stretch) {
+      apply(*stretch);
+      return std::nullopt;
+    }
+    if (++searches_ > kMostSearches && journal_.hasError()) return End::TooDifferent;
+  }
+
+  switch (edit) {
+    case Edit::Missing:
+      missingAt_.insert(ours.pc);
+      loseReference(Severity::Error);
+      break;
+    case Edit::Extra:
+      extraAt_.insert(theirs.pc);
+      gainCandidate();
+      break;
+    case Edit::Changed:
+      changedAt_.insert(ours.pc);
+      changeValue();
+      break;
+  }
+  return extrasInRow_ > kMostExtras ? std::optional(End::Runaway) : std::nullopt;
+}
+
+void Aligner::pass() {
+  pushBounded(passed_, Passed{*candidate_.at(0), reference_.position()}, kMostPassed);
+  freshlyPassed_ = std::min(freshlyPassed_ + 1, passed_.size());
+  candidate_.drop();
+}
+
+// An access that was passed over can still be the reference's next: when an effect before it was missing, or when
+// only its value kept it from matching.
+bool Aligner::recoverPassed() {
+  const Effect* theirs = candidate_.at(0);
+  if (freshlyPassed_ == 0) return false;
+  const Effect& ours = *reference_.at(0);
+  const Matcher& matcher = evidence_.matcher;
+  const bool lastChance = theirs == nullptr || !evidence_.mayBePlain(*theirs) || freshlyPassed_ == kMostPassed / 2;
+  if (!lastChance && passed_.back().position == reference_.position()) return false;
+
+  const auto fresh = passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_);
+  auto found =
+      std::find_if(fresh, passed_.end(), [&](const Passed& passed) { return matcher.same(ours, passed.effect); });
+  if (found == passed_.end() && lastChance) {
+    found = std::find_if(fresh, passed_.end(), [&](const Passed& passed) {
+      return matcher.samePlace(ours, passed.effect)
+                 ? matcher.mayBeOnSameLine(ours, passed.effect)
+                 : matcher.mayStandFor(ours, passed.effect) && matcher.onSameLine(ours, passed.effect);
+    });
+  }
+  if (found == passed_.end()) return false;
+  const Effect effect = found->effect;
+  freshlyPassed_ = passed_.end() - found - 1;
+  passed_.erase(found);
+  if (ours.kind == Effect::Kind::Write && matcher.samePlace(ours, effect) && !matcher.sameValue(ours, effect)) {
+    reportValue(effect);
+  } else {
+    accept(ours, effect);
+  }
+  return true;
+}
+
+bool Aligner::recoverHoisted() {
+  const Effect& ours = *reference_.at(0);
+  const Effect* previous = reference_.before(1);
+  if (previous == nullptr) return false;
+  const Matcher& matcher = evidence_.matcher;
+  for (auto passed = passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_); passed != passed_.begin();) {
+    --passed;
+    const uint64_t distance = reference_.position() - passed->position;
+    if (distance > kHoistReach) break;
+    if (distance == 0 || !matcher.same(ours, passed->effect)) continue;
+    bool open = true;
+    for (size_t back = 1; back <= distance && open; ++back) {
+      open = evidence_.referenceLocator.sameExpression(*reference_.before(back),
+                                                       back == 1 ? ours : *reference_.before(back - 1));
+    }
+    const bool onePacket = distance == 1 && ours.kind == Effect::Kind::Read && previous->kind == Effect::Kind::Read &&
+                           lastMatchRetired_ == passed->effect.retired;
+    if (!open && !onePacket && !matcher.onSameLine(ours, passed->effect)) continue;
+
+    const Severity severity = open || onePacket ? Severity::Warning : Severity::Error;
+    const Effect effect = passed->effect;
+    passed_.erase(passed);
+    if (severity == Severity::Error) noteDifference();
+    journal_.add(FindingKind::Reordered, severity, ours, [&] {
+      Finding finding = describeReordered(evidence_, ours, *previous, false, severity);
+      finding.reference = evidence_.referenceSite();
+      finding.candidate = evidence_.candidateLocator.siteOf(effect, nullptr, nullptr);
+      return finding;
+    });
+    journal_.addRow(&ours, nullptr, true);
+    count(ours);
+    return true;
+  }
+  return false;
+}
+
+bool Aligner::isTorn() const {
+  const Locator& locator = evidence_.referenceLocator;
+  for (size_t index = 1; index < kHoistReach && reference_.at(index) != nullptr; ++index) {
+    const Effect& next = *reference_.at(index);
+    if (!locator.sameExpression(*reference_.at(index - 1), next)) break;
+    if (next.kind == Effect::Kind::Interrupt)
+      return evidence_.matcher.mayBeOnSameLine(*reference_.at(0), *candidate_.at(0));
+  }
+  return false;
+}
+
+// Without names, the candidate's pieces cannot be told from its other accesses.
+bool Aligner::isUnnamedPiece() const {
+  return evidence_.watchlist.isUnnamed(reference_.at(0)->subject) && freshlyPassed_ != 0 && isPiece(evidence_);
+}
+
+void Aligner::apply(const Stretch& stretch) {
+  const size_t rows = std::max(stretch.referenceEffects, stretch.candidateEffects);
+  if (stretch.severity == Severity::Error) noteDifference();
+  const bool wasVolatile = !reference_.at(0)->optional;
+  if (wasVolatile) {
+    const auto describe = stretch.kind == FindingKind::Resized ? describeResized : describeOpenOrder;
+    journal_.add(stretch.kind, stretch.severity, *reference_.at(0), [&] { return describe(evidence_, stretch); }, rows);
+  }
+  for (size_t row = 0; row < rows; ++row) {
+    journal_.addRow(row < stretch.referenceEffects ? reference_.at(row) : nullptr,
+                    row < stretch.candidateEffects ? candidate_.at(row) : nullptr, wasVolatile);
+  }
+  for (size_t index = 0; index < stretch.referenceEffects; ++index) count(*reference_.at(0));
+  candidate_.drop(stretch.candidateEffects);
+  freshlyPassed_ = 0;
+  extrasInRow_ = 0;
+}
+
+void Aligner::changeValue() {
+  reportValue(*candidate_.at(0));
+  candidate_.drop();
+  freshlyPassed_ = 0;
+}
+
+void Aligner::reportValue(const Effect& theirs) {
+  const Effect& ours = *reference_.at(0);
+  if (differences_.size() < kMostDifferences) differences_.insert(reference_.position());
+  journal_.add(FindingKind::Value, Severity::Warning, ours, [&] { return describeValue(evidence_, theirs); });
+  journal_.addRow(&ours, &theirs, true);
+  count(ours);
+  extrasInRow_ = 0;
+}
+
+void Aligner::loseReference(Severity severity) {
+  const Effect& ours = *reference_.at(0);
+  noteDifference();
+  const Subject::Kind kind = evidence_.subjects().kindOf(ours.subject);
+  lostLocal_ |= kind == Subject::Kind::Local || kind == Subject::Kind::Memory;
+  const auto twin =
+      std::ranges::find_if(extra_, [&](const Loose& loose) { return evidence_.matcher.same(ours, loose.effect); });
+  if (twin != extra_.end()) {
+    reorder(*twin, ours, false);
+    extra_.erase(twin);
+  } else {
+    const Journal::Ticket ticket =
+        journal_.add(FindingKind::Elided, severity, ours, [&] { return describeElided(evidence_, severity); });
+    pushBounded(missing_, Loose{ours, copyOf(candidate_.at(0)), ticket}, kMostLoose);
+  }
+  journal_.addRow(&ours, nullptr, true);
+  count(ours);
+}
+
+void Aligner::gainCandidate() {
+  const Effect& theirs = *candidate_.at(0);
+  noteDifference();
+  ++extrasInRow_;
+  const auto twin =
+      std::ranges::find_if(missing_, [&](const Loose& loose) { return evidence_.matcher.same(loose.effect, theirs); });
+  if (twin != missing_.end()) {
+    reorder(*twin, theirs, true);
+    missing_.erase(twin);
+  } else {
+    const Journal::Ticket ticket =
+        journal_.add(FindingKind::Inserted, Severity::Error, theirs, [&] { return describeInserted(evidence_); });
+    pushBounded(extra_, Loose{theirs, copyOf(reference_.at(0)), ticket}, kMostLoose);
+  }
+  journal_.addRow(nullptr, &theirs, true);
+  candidate_.drop();
+}
+
+void Aligner::reorder(const Loose& earlier, const Effect& effect, bool sunk) {
+  const Effect& ours = sunk ? earlier.effect : effect;
+  const Effect& theirs = sunk ? effect : earlier.effect;
+  const Finding* first = journal_.at(earlier.ticket);
+  const Severity severity = first != nullptr ? first->severity : Severity::Error;
+  const Journal::Ticket ticket = journal_.add(FindingKind::Reordered, severity, ours, [&] {
+    Finding finding = describeReordered(evidence_, ours, earlier.crossed.value_or(effect), sunk, severity);
+    finding.reference = !sunk              ? evidence_.referenceSite()
+                        : first != nullptr ? *first->reference
+                                           : evidence_.referenceLocator.siteOf(ours, nullptr, nullptr);
+    finding.candidate = evidence_.candidateLocator.siteOf(theirs, nullptr, nullptr);
+    return finding;
+  });
+  journal_.retract(earlier.ticket, ticket);
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "check/align/matcher.h"
+
+namespace stickler::check {
+
+/// One effect, as each build made it.
+struct Pair {
+  Effect reference, candidate;
+};
+
+/// The address of a buffer went to a device.
+struct Handover {
+  /// The write of the address, and the device's writes that follow it closely: one of them starts the transfer.
+  std::vector<Pair> writes;
+};
+
+/// The first few matched effects of the kinds that a second run has to look at more closely.
+class Landmarks {
+ public:
+  Landmarks(const Subjects& subjects, const EffectSource& reference, const EffectSource& candidate)
+      : subjects_(subjects), reference_(reference), candidate_(candidate) {}
+
+  void see(const Effect& reference, const Effect& candidate) {
+    if (!reference.isAccess() || following_ != 0 || subjects_.kindOf(reference.subject) == Subject::Kind::Device) {
+      consider(reference, candidate);
+    }
+  }
+
+  std::vector<Pair> counterReads;
+  /// Counter reads and markers.
+  std::vector<Pair> fences;
+  std::vector<Handover> handovers;
+
+ private:
+  void consider(const Effect& reference, const Effect& candidate);
+  bool handsOver(const Effect& reference, const Effect& candidate) const;
+
+  const Subjects& subjects_;
+  const EffectSource& reference_;
+  const EffectSource& candidate_;
+  /// How many more effects still belong to the latest handovers, which start at `open_`.
+  unsigned following_ = 0;
+  size_t open_ = 0;
+  bool justRead_ = false;
+};
+
+}  // namespace stickler::check

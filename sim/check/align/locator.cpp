@@ -1,0 +1,155 @@
+#include "check/align/locator.h"
+
+#include <algorithm>
+
+namespace stickler::check {
+namespace {
+
+using image::SourceFrame;
+using Stack = std::vector<SourceFrame>;
+
+/// An accessor does its work within this many lines of its name.
+constexpr uint32_t kAccessorLines = 6;
+
+std::string_view fileName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// Innermost first.
+template <typename Source>
+Stack stackOf(const Source& source, GuestAddress pc, std::span<const GuestAddress> callers) {
+  Stack stack = source.framesAt(pc);
+  for (const GuestAddress caller : callers) {
+    if (raw(caller) == 0) break;
+    const Stack& frames = source.framesAt(caller);
+    stack.insert(stack.end(), frames.begin(), frames.end());
+  }
+  return stack;
+}
+
+Site siteAt(GuestAddress pc, const Stack& stack, size_t level) {
+  return {pc, stack[level], {stack.rend() - static_cast<ptrdiff_t>(level), stack.rend()}};
+}
+
+size_t firstWithFile(const Stack& stack) {
+  const auto found = std::ranges::find_if(stack, [](const SourceFrame& frame) { return !frame.file.empty(); });
+  return found == stack.end() ? 0 : found - stack.begin();
+}
+
+bool looksLikeAccessor(const SourceFrame& frame, const SourceFrame& caller) {
+  return caller.line != 0 && frame.function != "main" &&
+         (frame.line == 0 || frame.line - frame.functionLine <= kAccessorLines);
+}
+
+/// The frame of `other` that is the same call as `stack[level]`.
+const SourceFrame* sameCall(const Stack& stack, size_t level, const Stack& other) {
+  for (size_t at = 0; at + 1 < other.size(); ++at) {
+    if (other[at].function == stack[level].function && other[at + 1] == stack[level + 1]) return &other[at];
+  }
+  return nullptr;
+}
+
+bool covers(const Expression& expression, const SourceFrame& frame) {
+  const std::pair position(frame.line, frame.column);
+  return std::pair(expression.line, expression.column) <= position &&
+         position <= std::pair(expression.endLine, expression.endColumn);
+}
+
+/// Going back, or staying in another packet's place, means that a loop has come round.
+bool runsOn(const Effect& previous, const Effect& next) {
+  return previous.frame == next.frame && previous.callers[0] == next.callers[0] &&
+         (next.pc > previous.pc || next.retired == previous.retired);
+}
+
+}  // namespace
+
+Locator::Locator(const EffectSource& source, const Build& candidate, const SourceFacts* facts)
+    : source_(source), candidate_(candidate) {
+  if (facts == nullptr) return;
+  for (const Expression& expression : facts->expressions)
+    expressionsByFile_.emplace(fileName(expression.file), &expression);
+}
+
+Site Locator::siteOf(const Effect& effect, const Effect* previous, const Effect* next) const {
+  const Stack stack = stackOf(source_, effect.pc, effect.callers);
+  const auto isAccessor = [&](size_t level) {
+    const SourceFrame& frame = stack[level];
+    const SourceFrame& caller = stack[level + 1];
+    if (!looksLikeAccessor(frame, caller) || candidate_.staysOutOfLine(frame.function)) return false;
+    return !effect.isAccess() || std::ranges::none_of(std::array{previous, next}, [&](const Effect* other) {
+      if (other == nullptr || other->retired == effect.retired) return false;
+      const Stack otherStack = stackOf(source_, other->pc, other->callers);
+      const SourceFrame* same = sameCall(stack, level, otherStack);
+      // The same access again is a loop, in the accessor or around it. A header's accessors seldom have one.
+      return same != nullptr && (*same != frame || frame.file == caller.file);
+    });
+  };
+  size_t level = firstWithFile(stack);
+  if (level == 0 && stack.size() > 1 && stack[1].line != 0 && inCopyRoutine(effect)) level = 1;
+  while (level + 1 < stack.size() && isAccessor(level)) ++level;
+  return siteAt(effect.pc, stack, level);
+}
+
+std::optional<Site> Locator::callOf(const Effect& effect, const Site& site) const {
+  const Stack stack = stackOf(source_, effect.pc, effect.callers);
+  const size_t level = site.beneath.size() + 1;
+  if (level >= stack.size() || stack[level].line == 0 || site.source.function == "main") return std::nullopt;
+  return Site{effect.callers[0], stack[level]};
+}
+
+bool Locator::inCopyRoutine(const Effect& effect) const {
+  const std::string& function = source_.framesAt(effect.pc).back().function;
+  return std::ranges::any_of(std::array{"memcpy", "memset", "memmove", "wordcopy"},
+                             [&](const char* name) { return function.find(name) != std::string::npos; });
+}
+
+bool Locator::sameAccess(const Effect& previous, const Effect& next) const {
+  if (!previous.isAccess() || !next.isAccess()) return false;
+  if (inCopyRoutine(previous)) return previous.callers[0] == next.callers[0];
+  if (previous.retired == next.retired && previous.subject == next.subject && previous.kind == next.kind) return true;
+  return runsOn(previous, next) && frameOf(previous).line != 0 && frameOf(previous) == frameOf(next);
+}
+
+bool Locator::sameExpression(const Effect& previous, const Effect& next) const {
+  if (!runsOn(previous, next) || frameOf(previous).line == 0) return false;
+  const Expression* expression = expressionAt(previous.pc);
+  const Expression* other = expressionAt(next.pc);
+  if (expression == nullptr || other == nullptr) return sameLine(frameOf(previous), frameOf(next));
+  // Within a macro we cannot see the statements, but only reads are commonly left in an open order.
+  const bool onlyReads = previous.kind == Effect::Kind::Read && next.kind == Effect::Kind::Read;
+  return expression == other && (!expression->sequenced || onlyReads);
+}
+
+bool Locator::isSequenced(const Effect& effect) const {
+  const Expression* expression = expressionAt(effect.pc);
+  return expression != nullptr && expression->sequenced;
+}
+
+const Expression* Locator::expressionAt(GuestAddress pc) const {
+  const auto [known, isNew] = expressions_.try_emplace(pc);
+  if (!isNew) return known->second;
+  const SourceFrame& frame = source_.framesAt(pc).front();
+  for (auto [entry, end] = expressionsByFile_.equal_range(std::string(fileName(frame.file))); entry != end; ++entry) {
+    const Expression* expression = entry->second;
+    const bool isInner =
+        known->second == nullptr || covers(*known->second, {.line = expression->line, .column = expression->column});
+    if (covers(*expression, frame) && isInner) known->second = expression;
+  }
+  return known->second;
+}
+
+bool sameLine(const SourceFrame& a, const SourceFrame& b) {
+  return a.line == b.line && fileName(a.file) == fileName(b.file);
+}
+
+Site accessorCall(const Build& build, const Effect& effect) {
+  const Stack stack = stackOf(build.debug, effect.pc, effect.callers);
+  const size_t level = firstWithFile(stack);
+  return siteAt(effect.pc, stack,
+                level + 1 < stack.size() && looksLikeAccessor(stack[level], stack[level + 1]) ? level + 1 : level);
+}
+
+Site plainSite(const Build& build, GuestAddress pc, std::span<const GuestAddress> callers) {
+  const Stack stack = stackOf(build.debug, pc, callers);
+  return siteAt(pc, stack, firstWithFile(stack));
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <set>
+
+#include "check/align/landmarks.h"
+#include "check/align/lookahead.h"
+#include "check/compare.h"
+
+namespace stickler::check {
+
+/// Where two runs differ in what the program does.
+struct Divergence {
+  /// The first few, as positions among the reference's effects.
+  std::set<uint64_t> effects;
+  bool output = false;
+  /// In the exit status, or in whether it ends at all.
+  bool ending = false;
+  /// Of the reference. Only for programs that use the FP controls.
+  std::set<const image::StaticVariable*> globals;
+
+  bool any() const { return !effects.empty() || output || ending || !globals.empty(); }
+  Divergence operator&(const Divergence& other) const;
+  Divergence& operator|=(const Divergence& other);
+};
+
+/// What one run of both builds has shown.
+struct Pass {
+  /// Its findings are in no order, and it has no verdict yet.
+  Report report;
+  Divergence divergence;
+
+  Subjects subjects;
+  std::vector<Pair> counterReads, fences;
+  std::vector<Handover> handovers;
+  /// By Role: the first trap that was reported.
+  std::array<std::optional<Effect>, 2> traps;
+  FloatUse floatUse;
+  bool preempted = false;
+  bool lostLocal = false;
+};
+
+/// How a further pass differs from the first.
+struct Trial {
+  /// The reference stands in for the candidate, to see what a probe or another delivery changes.
+  bool againstItself = false;
+  /// By Role.
+  std::array<std::vector<Probe*>, 2> probes;
+  /// With these, each build runs to its limit, whatever the other does.
+  std::optional<std::array<uint64_t, 2>> packets;
+  Delivery delivery = Delivery::AfterAsMuchWork;
+};
+
+/// Two builds, ready to be run side by side as often as the rules need. Runs are deterministic.
+struct Comparison {
+  /// Null if the reference is a saved trace.
+  const Build* reference = nullptr;
+  const SourceFactory* savedReference = nullptr;
+  const Build& candidate;
+  const Options& options;
+
+  // What earlier passes have shown that all later ones need.
+  bool wide = false;
+  std::array<std::vector<Probe*>, 2> probes;
+
+  Pass run(const Trial& trial = {}) const;
+  const Build& build(Role role) const { return role == Role::Reference ? *reference : candidate; }
+};
+
+}  // namespace stickler::check

@@ -1,0 +1,165 @@
+#include "check/compare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "check/rules/second_look.h"
+#include "support/error.h"
+#include "support/log.h"
+
+namespace stickler::check {
+namespace {
+
+constexpr size_t kCodeBefore = 6, kCodeAfter = 5;
+/// Instructions vary in length, so the code is decoded from its function's start, but not from further than this.
+constexpr uint64_t kFurthestStart = 1U << 16;
+
+/// Runs again with every access of the candidate in view, in case its debug info hid where it keeps a local.
+Pass firstPass(Comparison& comparison) {
+  Pass pass = comparison.run();
+  if (!pass.lostLocal) return pass;
+  log::debug("an access to a local is missing; looking at all of the candidate's accesses");
+  comparison.wide = true;
+  return comparison.run();
+}
+
+void addDisassembly(const Build& build, const run::Options& options, const std::vector<Site*>& sites) {
+  if (sites.empty()) return;
+  run::Simulator simulator(build.program, options);
+  machine::Hart& hart = simulator.hart();
+  std::map<GuestAddress, GuestAddress> successors;
+  const auto next = [&](GuestAddress pc) {
+    const auto [known, isNew] = successors.try_emplace(pc);
+    if (isNew) known->second = pc + std::max(hart.lift(pc).size, 2U);
+    return known->second;
+  };
+  for (Site* site : sites) {
+    const image::Symbol* function = build.program->symbolAt(site->pc);
+    const bool isNear = function != nullptr && site->pc - function->range.base < kFurthestStart;
+    std::deque<GuestAddress> pcs;
+    for (GuestAddress pc = isNear ? function->range.base : site->pc; pc < site->pc; pc = next(pc)) {
+      pcs.push_back(pc);
+      if (pcs.size() > kCodeBefore) pcs.pop_front();
+    }
+    GuestAddress pc = site->pc;
+    for (size_t line = 0; line <= kCodeAfter && (line == 0 || function == nullptr || function->range.contains(pc));
+         ++line, pc = next(pc)) {
+      pcs.push_back(pc);
+    }
+    for (const GuestAddress at : pcs) site->disassembly.push_back({at, hart.disassemble(at)});
+  }
+}
+
+/// The finding's own site in that build, or else that of its effect which is nearest to the difference.
+Site* shownSite(Finding& finding, std::optional<Site> Finding::* own, std::optional<EffectLine> Row::* line) {
+  if (finding.*own) return &*(finding.*own);
+  Site* nearest = nullptr;
+  bool passed = false;
+  for (Row& row : finding.context) {
+    passed |= row.differs;
+    if (row.*line && (!passed || nearest == nullptr)) nearest = &(row.*line)->site;
+  }
+  return nearest;
+}
+
+void finish(const Comparison& comparison, Report& report) {
+  const Options& options = comparison.options;
+  const auto label = [](const std::string& given, const Build& build) {
+    return given.empty() ? build.program->path.filename().string() : given;
+  };
+  report.referenceLabel =
+      comparison.reference != nullptr ? label(options.referenceLabel, *comparison.reference) : options.referenceLabel;
+  report.candidateLabel = label(options.candidateLabel, comparison.candidate);
+
+  std::ranges::stable_sort(report.findings, {},
+                           [](const Finding& finding) { return std::pair(finding.severity, finding.position); });
+  // After an error, other values are its consequences.
+  if (report.count(Severity::Error) != 0 && report.findings.front().kind != FindingKind::Diverged) {
+    const uint64_t first = report.findings.front().position;
+    std::erase_if(report.findings, [&](const Finding& finding) {
+      return finding.kind == FindingKind::Value && finding.position >= first;
+    });
+  }
+
+  std::array<std::vector<Site*>, 2> sites;
+  for (Finding& finding : report.findings) {
+    if (Site* site = shownSite(finding, &Finding::reference, &Row::reference)) sites[0].push_back(site);
+    if (Site* site = shownSite(finding, &Finding::candidate, &Row::candidate)) sites[1].push_back(site);
+  }
+  if (comparison.reference != nullptr) addDisassembly(*comparison.reference, options.run, sites[0]);
+  addDisassembly(comparison.candidate, options.run, sites[1]);
+
+  const bool hasError = report.count(Severity::Error) != 0;
+  if (hasError && !report.reason.empty()) {
+    const auto isFinal = [](const Finding& finding) {
+      return finding.kind == FindingKind::UnitDisabled || finding.kind == FindingKind::IllegalPacket;
+    };
+    if (std::ranges::none_of(report.findings, isFinal))
+      report.unchecked.push_back("the rest of the run, because " + report.reason);
+    report.reason = report.help = "";
+  }
+  report.verdict = !report.reason.empty()                             ? Verdict::Inconclusive
+                   : hasError || report.count(Severity::Warning) != 0 ? Verdict::Findings
+                                                                      : Verdict::Clean;
+}
+
+void sayWhatIsUnknown(const Build& described, const char* which, const Options& options, Report& report) {
+  if (options.facts && options.facts->knowsVolatileSites) return;
+  if (described.describesTypes()) {
+    report.unchecked.emplace_back(
+        "volatile casts such as READ_ONCE, and volatile members on the heap: only the source shows them (use `check`, "
+        "or --watch)");
+    return;
+  }
+  report.unchecked.push_back(
+      fmt::format("volatile objects: the {} has no debug info (build it with -g, or use --watch)", which));
+  if (report.effectsCompared == 0 && report.reason.empty()) {
+    report.reason =
+        fmt::format("no effect was seen, and the {} has no debug info to say which objects are volatile", which);
+    report.help = "build it with -g, or name the objects with --watch";
+  }
+}
+
+}  // namespace
+
+Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<const image::Program> candidate,
+               const Options& options) {
+  if (reference->architecture != candidate->architecture) {
+    throw UserError(
+        fmt::format("{} and {} are for different architectures", reference->path.string(), candidate->path.string()));
+  }
+  const Build referenceBuild(std::move(reference)), candidateBuild(std::move(candidate));
+  Comparison comparison{.reference = &referenceBuild, .candidate = candidateBuild, .options = options};
+  Pass pass = firstPass(comparison);
+  const std::array counters{pass.report.referenceCounters, pass.report.candidateCounters};
+
+  const std::vector<std::unique_ptr<Probe>> unfusers = discountContraction(comparison, pass);
+  judgeFloatingPoint(comparison, pass);
+  explainTraps(comparison, pass);
+  discountPreemption(comparison, pass);
+  if (pass.report.count(Severity::Error) == 0) {
+    findStaleBuffers(comparison, pass);
+    findEscaped(comparison, pass);
+    findOverFenced(comparison, pass);
+  }
+  pass.report.referenceCounters = counters[0];
+  pass.report.candidateCounters = counters[1];
+  sayWhatIsUnknown(referenceBuild, "reference", options, pass.report);
+  finish(comparison, pass.report);
+  return std::move(pass.report);
+}
+
+Report compare(const SourceFactory& reference, std::shared_ptr<const image::Program> candidate,
+               const Options& options) {
+  const Build candidateBuild(std::move(candidate));
+  Comparison comparison{.savedReference = &reference, .candidate = candidateBuild, .options = options};
+  Report report = firstPass(comparison).report;
+  report.unchecked.emplace_back(
+      "FP rounding and flags, timed regions and DMA buffers: they need the reference's program, and not its trace");
+  sayWhatIsUnknown(candidateBuild, "candidate", options, report);
+  finish(comparison, report);
+  return report;
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,86 @@
+#include "check/record/build.h"
+
+#include <algorithm>
+
+namespace stickler::check {
+namespace {
+
+AddressRange findRuntime(const image::Program& program) {
+  const image::Symbol* begin = program.findSymbol("__stickler_runtime_begin");
+  const image::Symbol* end = program.findSymbol("__stickler_runtime_end");
+  if (begin == nullptr || end == nullptr || end->range.base < begin->range.base) return {};
+  return {begin->range.base, end->range.base - begin->range.base};
+}
+
+/// GCC records its options in the producer. Nothing stands for -O0 too.
+std::string levelOf(const image::Unit& unit) {
+  const size_t at = unit.producer.rfind(" -O");
+  if (at == std::string::npos) return {};
+  const std::string level = unit.producer.substr(at + 1, unit.producer.find(' ', at + 1) - at - 1);
+  return level == "-O0" ? "" : level;
+}
+
+}  // namespace
+
+Build::Build(std::shared_ptr<const image::Program> elf)
+    : program(std::move(elf)),
+      debug(*program),
+      variables(*program, debug),
+      callFrames(debug),
+      runtime(findRuntime(*program)) {
+  for (const image::Symbol& symbol : program->symbols) {
+    if (symbol.kind == image::Symbol::Kind::Function) outOfLine_.insert(unqualified(image::sourceName(symbol)));
+  }
+  for (const image::Function& function : variables.functions) {
+    if (function.name == "main") mainLevel_ = levelOf(*function.unit);
+    for (const auto& [name, count] : function.instances) {
+      if (name != function.name) outOfLine_.erase(name);
+    }
+  }
+}
+
+std::optional<GuestAddress> Build::entryOf(const std::string& name) const {
+  if (const image::Symbol* symbol = program->findSymbol(name)) return symbol->range.base;
+  for (const image::Symbol& symbol : program->symbols) {
+    if (symbol.kind == image::Symbol::Kind::Function && image::demangle(symbol.name) == name) return symbol.range.base;
+  }
+  return std::nullopt;
+}
+
+bool Build::describesTypes() const {
+  // A library may bring debug info of its own.
+  const std::optional<GuestAddress> main = entryOf("main");
+  if (!main) return std::ranges::any_of(variables.units, [](const auto& unit) { return unit->hasTypes; });
+  const image::Function* function = variables.functionAt(*main);
+  return function != nullptr && function->unit->hasTypes;
+}
+
+bool Build::staysOutOfLine(const std::string& function) const { return outOfLine_.contains(unqualified(function)); }
+
+bool Build::isLibrary(const image::Function& function) const {
+  const std::string level = levelOf(*function.unit);
+  return !level.empty() && level != mainLevel_;
+}
+
+uint64_t Build::initialValue(GuestAddress address, uint8_t size) const {
+  uint64_t value = 0;
+  for (const image::Segment& segment : program->segments) {
+    for (uint8_t byte = 0; byte < size; ++byte) {
+      const uint64_t offset = address + byte - segment.virtualRange.base;
+      if (offset < segment.bytes.size()) value |= uint64_t{segment.bytes[offset]} << (8 * byte);
+    }
+  }
+  return value;
+}
+
+std::string unqualified(const std::string& function) {
+  size_t start = 0;
+  int depth = 0;
+  for (size_t at = 0; at + 1 < function.size(); ++at) {
+    depth += function[at] == '<' ? 1 : function[at] == '>' ? -1 : 0;
+    if (depth == 0 && function[at] == ':' && function[at + 1] == ':') start = at + 2;
+  }
+  return function.substr(start);
+}
+
+}  // namespace stickler::check

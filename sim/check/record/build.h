@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "image/call_frames.h"
+#include "image/variables.h"
+
+namespace stickler::check {
+
+/// What the checker knows about one program before it runs.
+class Build {
+ public:
+  explicit Build(std::shared_ptr<const image::Program> elf);
+
+  const std::shared_ptr<const image::Program> program;
+  const image::DebugInfo debug;
+  const image::Variables variables;
+  const image::CallFrames callFrames;
+  /// Our own start-up code, whose effects are not the user's.
+  const AddressRange runtime;
+
+  /// Where a function or label starts, by its symbol or by its name in the source.
+  std::optional<GuestAddress> entryOf(const std::string& name) const;
+  /// Its debug info says which of the user's variables are volatile.
+  bool describesTypes() const;
+  /// It has code of its own, and was inlined nowhere.
+  bool staysOutOfLine(const std::string& function) const;
+  /// It is prebuilt: it was optimised otherwise than `main` was.
+  bool isLibrary(const image::Function& function) const;
+  /// The bytes that the program expects there when `main` starts.
+  uint64_t initialValue(GuestAddress address, uint8_t size) const;
+
+ private:
+  std::set<std::string> outOfLine_;
+  std::string mainLevel_;
+};
+
+/// "ns::Timer::read<int>" as DWARF names it: "read<int>".
+std::string unqualified(const std::string& function);
+
+}  // namespace stickler::check

@@ -1,0 +1,174 @@
+#include "check/record/frame_tracker.h"
+
+#include <algorithm>
+
+namespace stickler::check {
+namespace {
+
+bool isCall(const ir::Exit& exit) { return exit.kind == ir::ExitKind::Call; }
+
+bool mayLeave(const ir::Packet& packet, const image::Function& function) {
+  return std::ranges::any_of(packet.exits, [&](const ir::Exit& exit) {
+    return isCall(exit) || exit.indirect() || !image::anyContains(function.code, exit.target);
+  });
+}
+
+}  // namespace
+
+FrameTracker::FrameTracker(run::Simulator& simulator, const Build& build, const CallStack& stack, bool skipsLibraries)
+    : machine_(simulator.machine()), build_(build), stack_(stack) {
+  const std::vector<ir::Register> stackPointer{simulator.hart().traits().stackPointer};
+  for (const image::Function& function : build.variables.functions) {
+    for (const image::LocalVariable& variable : function.locals) {
+      if (!variable.layout->hasVolatile || (skipsLibraries && build.isLibrary(function))) continue;
+      for (const image::Piece& piece : variable.pieces) {
+        std::vector<ir::Register>& bases = baseRegisters_.emplace(&function, stackPointer).first->second;
+        const auto slot = piece.base == image::Piece::Base::Register ? stack.slotOf(piece.dwarfRegister) : std::nullopt;
+        if (slot && std::ranges::find(bases, *slot) == bases.end()) bases.push_back(*slot);
+      }
+    }
+  }
+}
+
+const image::Function* FrameTracker::trackedAt(GuestAddress pc) const {
+  const image::Function* function = baseRegisters_.empty() ? nullptr : build_.variables.functionAt(pc);
+  return baseRegisters_.contains(function) ? function : nullptr;
+}
+
+bool FrameTracker::movesSlots(const ir::Packet& packet, const image::Function& function) const {
+  const std::vector<ir::Register>& bases = baseRegisters_.at(&function);
+  return std::ranges::any_of(packet.ops, [&](const ir::Op& op) {
+    return op.opcode == ir::Opcode::Write && std::ranges::find(bases, op.reg) != bases.end();
+  });
+}
+
+uint8_t FrameTracker::interestIn(const ir::Packet& packet) const {
+  const image::Function* function = trackedAt(packet.pc);
+  if (function == nullptr) return 0;
+  uint8_t interest = packet.pc == function->entry ? machine::kBeforePacket : 0;
+  if (mayLeave(packet, *function)) interest |= machine::kAfterPacket;
+  // A VLIW packet can make a frame and store into it at once.
+  if (movesSlots(packet, *function)) interest |= machine::kAfterPacket | machine::kAllAccesses;
+  return interest;
+}
+
+void FrameTracker::beforePacket(const ir::Packet& packet) {
+  const image::Function* function = trackedAt(packet.pc);
+  if (function == nullptr || packet.pc != function->entry) return;
+  const GuestAddress entry = stack_.stackPointer();
+  if (const auto stale = frames_.find(entry); stale != frames_.end()) drop(stale);
+  place(frames_.emplace(entry, Frame{function, entry, packet.pc}).first);
+}
+
+void FrameTracker::afterPacket(const ir::Packet& packet) {
+  const image::Function* function = trackedAt(packet.pc);
+  if (function == nullptr) return;
+  const auto frame = std::find_if(frames_.lower_bound(stack_.stackPointer()), frames_.end(),
+                                  [&](const auto& entry) { return entry.second.function == function; });
+  if (frame == frames_.end()) return;
+
+  const GuestAddress next = machine_.state.pc;
+  const bool calls = std::ranges::any_of(
+      packet.exits, [&](const ir::Exit& exit) { return isCall(exit) && (exit.indirect() || exit.target == next); });
+  const bool popped = stack_.stackPointer() == frame->first && frame->second.stackPointer != frame->first;
+  if (popped || (!calls && !image::anyContains(function->code, next))) {
+    drop(frame);
+    return;
+  }
+  frame->second.lastCall = packet.pc;
+  if (movesSlots(packet, *function)) place(frame);
+}
+
+std::optional<AddressRange> FrameTracker::locate(const image::Piece& piece, GuestAddress frame,
+                                                 GuestAddress stackPointer) const {
+  GuestAddress base = frame;
+  if (piece.base == image::Piece::Base::Register) {
+    const std::optional<ir::Register> slot = stack_.slotOf(piece.dwarfRegister);
+    if (!slot) return std::nullopt;
+    base = GuestAddress{stack_.addressIn(*slot)};
+    // Until the prologue has set it, the register is the caller's.
+    if (base < stackPointer || base > frame) return std::nullopt;
+  }
+  const AddressRange range{base + piece.displacement, piece.extent.size};
+  if (range.base < stackPointer || raw(range.end()) > machine::Memory::kAddressLimit) return std::nullopt;
+  return range;
+}
+
+void FrameTracker::place(Frames::iterator frame) {
+  const GuestAddress stackPointer = frame->second.stackPointer = stack_.stackPointer();
+  for (auto stale = frames_.upper_bound(stackPointer); stale != frames_.end() && stale->first < frame->first;) {
+    stale = drop(stale);
+  }
+  scratch_.clear();
+  for (const image::LocalVariable& variable : frame->second.function->locals) {
+    if (!variable.layout->hasVolatile) continue;
+    for (const image::Piece& piece : variable.pieces) {
+      if (const auto range = locate(piece, frame->first, stackPointer)) scratch_.push_back({&variable, &piece, *range});
+    }
+  }
+  if (scratch_ != frame->second.slots) replaceSlots(frame->second, scratch_);
+}
+
+void FrameTracker::replaceSlots(Frame& frame, std::vector<Slot>& slots) {
+  for (const Slot& slot : frame.slots) machine_.unwatch(slot.range);
+  frame.slots.swap(slots);
+  for (const Slot& slot : frame.slots) machine_.watch(slot.range);
+}
+
+FrameTracker::Frames::iterator FrameTracker::drop(Frames::iterator frame) {
+  scratch_.clear();
+  replaceSlots(frame->second, scratch_);
+  return frames_.erase(frame);
+}
+
+std::optional<FrameTracker::Hit> FrameTracker::find(AddressRange access) {
+  if (frames_.empty()) return std::nullopt;
+  if (const auto holder = frames_.upper_bound(access.base); holder != frames_.end()) {
+    if (std::optional<Hit> hit = findIn(holder, access)) return hit;
+  }
+  // Parameters that are passed on the stack lie above their function's frame.
+  const auto above = frames_.upper_bound(access.base);
+  return above == frames_.begin() ? std::nullopt : findIn(std::prev(above), access);
+}
+
+std::optional<FrameTracker::Hit> FrameTracker::findIn(Frames::iterator entry, AddressRange access) {
+  const Frame& frame = entry->second;
+  if (std::ranges::none_of(frame.slots, [&](const Slot& slot) { return slot.range.overlaps(access); })) return {};
+
+  const GuestAddress stackPointer = stack_.stackPointer();
+  const bool own = stackPointer == frame.stackPointer && image::anyContains(frame.function->code, machine_.state.pc);
+  if (!own && stackPointer < entry->first && stack_.frame() > frame.stackPointer &&
+      !image::anyContains(frame.function->code, machine_.state.pc)) {
+    // Another function's frame is here now, so a longjmp or an exception left this one.
+    drop(entry);
+    return std::nullopt;
+  }
+
+  const GuestAddress pc = own ? machine_.state.pc : frame.lastCall;
+  std::optional<Hit> hit;
+  for (const Slot& slot : frame.slots) {
+    if (!slot.range.overlaps(access)) continue;
+    const bool inScope = image::anyContains(slot.variable->scope, pc);
+    if (!hit || inScope) {
+      hit = {slot.variable, slot.piece->extent.offset, slot.range, inScope && !isShared(frame, slot, pc)};
+    }
+  }
+  return hit;
+}
+
+bool FrameTracker::isShared(const Frame& frame, const Slot& slot, GuestAddress pc) const {
+  const auto overlaps = [&](const image::Piece& piece) {
+    return piece.base == slot.piece->base && piece.dwarfRegister == slot.piece->dwarfRegister &&
+           AddressRange{GuestAddress{piece.displacement}, piece.extent.size}.overlaps(
+               {GuestAddress{slot.piece->displacement}, slot.range.size});
+  };
+  const auto [known, isNew] = sharers_.try_emplace(slot.piece);
+  if (isNew) {
+    for (const image::LocalVariable& other : frame.function->locals) {
+      if (&other != slot.variable && std::ranges::any_of(other.pieces, overlaps)) known->second.push_back(&other);
+    }
+  }
+  return std::ranges::any_of(known->second, [&](const auto* other) { return image::anyContains(other->scope, pc); });
+}
+
+}  // namespace stickler::check

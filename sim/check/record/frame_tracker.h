@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "check/record/call_stack.h"
+
+namespace stickler::check {
+
+/// Follows the calls of functions that have volatile locals, and watches those locals while their frames live.
+/// Frames are kept by address and not as a stack, because programs switch stacks and jump out of calls.
+class FrameTracker {
+ public:
+  FrameTracker(run::Simulator& simulator, const Build& build, const CallStack& stack, bool skipsLibraries);
+
+  uint8_t interestIn(const ir::Packet& packet) const;
+  void beforePacket(const ir::Packet& packet);
+  void afterPacket(const ir::Packet& packet);
+
+  struct Hit {
+    const image::LocalVariable* variable = nullptr;
+    /// Where the piece lies in the variable, and in memory.
+    uint64_t offset = 0;
+    AddressRange range;
+    /// The variable is in scope, and nothing else that is known could be using its slot.
+    bool certain = false;
+  };
+  /// For an access of the running packet.
+  std::optional<Hit> find(AddressRange access);
+
+ private:
+  struct Slot {
+    const image::LocalVariable* variable = nullptr;
+    const image::Piece* piece = nullptr;
+    AddressRange range;
+
+    bool operator==(const Slot&) const = default;
+  };
+  struct Frame {
+    const image::Function* function = nullptr;
+    GuestAddress stackPointer{};
+    GuestAddress lastCall{};
+    std::vector<Slot> slots;
+  };
+  /// By the stack pointer at entry.
+  using Frames = std::map<GuestAddress, Frame>;
+
+  const image::Function* trackedAt(GuestAddress pc) const;
+  bool movesSlots(const ir::Packet& packet, const image::Function& function) const;
+  std::optional<AddressRange> locate(const image::Piece& piece, GuestAddress frame, GuestAddress stackPointer) const;
+  void place(Frames::iterator frame);
+  void replaceSlots(Frame& frame, std::vector<Slot>& slots);
+  Frames::iterator drop(Frames::iterator frame);
+  std::optional<Hit> findIn(Frames::iterator frame, AddressRange access);
+  bool isShared(const Frame& frame, const Slot& slot, GuestAddress pc) const;
+
+  machine::Machine& machine_;
+  const Build& build_;
+  const CallStack& stack_;
+  /// For each function with volatile locals, the registers that their addresses depend on.
+  std::unordered_map<const image::Function*, std::vector<ir::Register>> baseRegisters_;
+  Frames frames_;
+  std::vector<Slot> scratch_;
+  /// The other variables that use the bytes of a piece at some time.
+  mutable std::unordered_map<const image::Piece*, std::vector<const image::LocalVariable*>> sharers_;
+};
+
+}  // namespace stickler::check

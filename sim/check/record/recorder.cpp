@@ -1,0 +1,372 @@
+#include "check/record/recorder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/bits.h"
+
+namespace stickler::check {
+namespace {
+
+using Kind = Effect::Kind;
+
+constexpr unsigned kStackPageBits = 8;
+
+constexpr std::array<std::string_view, raw(ir::TrapCause::Interrupt) + 1> kTrapNames = [] {
+  using enum ir::TrapCause;
+  std::array<std::string_view, raw(Interrupt) + 1> names;
+  names[raw(FetchFault)] = "fetch-fault";
+  names[raw(FetchMisaligned)] = "misaligned-fetch";
+  names[raw(LoadFault)] = "load-fault";
+  names[raw(LoadMisaligned)] = "misaligned-load";
+  names[raw(StoreFault)] = "store-fault";
+  names[raw(StoreMisaligned)] = "misaligned-store";
+  names[raw(IllegalInstruction)] = "illegal-instruction";
+  names[raw(IllegalPacket)] = "illegal-packet";
+  names[raw(UnitDisabled)] = "unit-disabled";
+  names[raw(DivideByZero)] = "divide-by-zero";
+  names[raw(FloatException)] = "fp-exception";
+  names[raw(Breakpoint)] = "breakpoint";
+  names[raw(SystemCall)] = "system-call";
+  return names;
+}();
+
+bool accessesMemory(const ir::Packet& packet) {
+  return std::ranges::any_of(
+      packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::Load || op.opcode == ir::Opcode::Store; });
+}
+
+/// Fills in the part of the access that falls in `range`, which starts `offset` bytes into the subject.
+void clip(Effect& effect, const machine::Access& access, AddressRange range, uint64_t offset) {
+  effect.kind = access.isStore ? Kind::Write : Kind::Read;
+  effect.address = std::max(access.address, range.base);
+  effect.size = std::min(access.address + access.size, range.end()) - effect.address;
+  effect.offset = offset + (effect.address - range.base);
+  effect.value = bitField(access.value, 8 * (effect.address - access.address), 8U * effect.size);
+}
+
+void fill(Effect& effect, const machine::Access& access, uint64_t offset) {
+  clip(effect, access, {access.address, access.size}, offset);
+}
+
+}  // namespace
+
+Recorder::Recorder(run::Simulator& simulator, const Build& build, Watchlist& watchlist, Role role, Sink sink)
+    : machine_(simulator.machine()),
+      build_(build),
+      watchlist_(watchlist),
+      role_(role),
+      sink_(std::move(sink)),
+      stack_(simulator, build),
+      frames_(simulator, build, stack_, role == Role::Reference),
+      unnamed_(watchlist.subjects.intern({Subject::Kind::Memory, "unnamed memory"})),
+      main_(watchlist.bothCallMain ? build.entryOf("main") : std::nullopt) {
+  for (const Watchlist::Object* object : watchlist.typed) {
+    for (const image::Extent& extent : object->layout->volatileExtents()) watch(*object, extent, false);
+  }
+  machine_.setObserver(this);
+}
+
+Recorder::~Recorder() { machine_.setObserver(nullptr); }
+
+void Recorder::watch(const Watchlist::Object& object, image::Extent extent, bool isCast) {
+  const image::StaticVariable* variable = object.variables[raw(role_)];
+  if (variable == nullptr) return;
+  for (const image::Piece& piece : variable->pieces) {
+    const uint64_t first = std::max(extent.offset, piece.extent.offset);
+    const uint64_t end = std::min(extent.offset + extent.size, piece.extent.offset + piece.extent.size);
+    const GuestAddress base{piece.displacement};
+    if (first >= end || raw(base) + piece.extent.size > machine::Memory::kAddressLimit) continue;
+    regions_.emplace(base, Region{{base, piece.extent.size}, piece.extent.offset, &object}).first->second.hasCasts |=
+        isCast;
+    machine_.watch({base + (first - piece.extent.offset), end - first});
+  }
+}
+
+void Recorder::catchUp() {
+  for (; castsSeen_ < watchlist_.casts.size(); ++castsSeen_) {
+    watch(*watchlist_.casts[castsSeen_].object, watchlist_.casts[castsSeen_].extent, true);
+  }
+  if (unnamedIn_.size() != watchlist_.unnamedIn.size()) {
+    unnamedIn_.insert(watchlist_.unnamedIn.begin(), watchlist_.unnamedIn.end());
+    machine_.invalidateCode();
+  }
+}
+
+void Recorder::widen() {
+  wide_ = true;
+  machine_.invalidateCode();
+}
+
+bool Recorder::recordsAll(GuestAddress pc) const {
+  if (wide_ || unnamedIn_.empty()) return wide_;
+  const image::Function* function = build_.variables.functionAt(pc);
+  if (function == nullptr) return unnamedIn_.contains(unqualified(build_.debug.framesAt(pc).back().function));
+  return std::ranges::any_of(unnamedIn_, [&](const std::string& name) { return function->instances.contains(name); });
+}
+
+uint8_t Recorder::interestIn(const ir::Packet& packet) {
+  for (const ir::Op& op : packet.ops) {
+    floatUse_.fuses |= isFused(op);
+    floatUse_.controls |= !build_.runtime.contains(packet.pc) &&
+                          ((op.opcode == ir::Opcode::ReadFloatControl && op.control == ir::FloatControl::Flags) ||
+                           (op.opcode == ir::Opcode::WriteFloatControl && op.control == ir::FloatControl::Rounding));
+  }
+  uint8_t interest = frames_.interestIn(packet);
+  if (packet.pc == main_) interest |= machine::kBeforePacket;
+  if (accessesMemory(packet)) {
+    const bool mayBeCast = role_ == Role::Reference ? watchlist_.siteAt(packet.pc) != nullptr : recordsAll(packet.pc);
+    if (mayBeCast) interest |= machine::kAllAccesses;
+  }
+  return interest;
+}
+
+void Recorder::beforePacket(const ir::Packet& packet) {
+  if (packet.pc == main_) startingUp_ = false;
+  frames_.beforePacket(packet);
+}
+
+void Recorder::afterPacket(const ir::Packet& packet) {
+  frames_.afterPacket(packet);
+  for (const auto& [access, effect] : earlyStores_) {
+    if (effect.pc == packet.pc) recordLocal(access, &effect);
+  }
+  earlyStores_.clear();
+}
+
+void Recorder::onAccess(machine::Access& access) {
+  if (access.device != nullptr) return recordDevice(access);
+  if (recordLocal(access, nullptr) || recordStatics(access)) return;
+  if (role_ == Role::Reference ? isVolatileSite(access.isStore, false) : recordsAll(machine_.state.pc)) {
+    if (role_ == Role::Candidate || !recordCast(access)) recordUnnamed(access);
+  } else if (access.isStore && access.address < stack_.stackPointer() && earlyStores_.size() < 2) {
+    earlyStores_.emplace_back(access, stack_.stamp());
+  }
+}
+
+void Recorder::recordDevice(machine::Access& access) {
+  const uint64_t offset = access.address - machine_.deviceAt(access.address)->range.base;
+  Effect effect = stack_.stamp();
+  fill(effect, access, raw(access.address));
+  effect.subject = subjectOf(access.device, Subject::Kind::Device, access.device->name());
+  if (const std::optional<GuestAddress> canonical = access.device->canonicalAddress(offset)) {
+    // Each build has its own layout behind an alias of RAM.
+    if (const auto place = build_.variables.staticAt(*canonical)) {
+      effect.subject =
+          watchlist_.subjects.intern({Subject::Kind::Global, place->variable->name, access.device->name()});
+      effect.offset = place->offset;
+    } else if (stack_.holds(*canonical)) {
+      effect.subject = unnamed_;
+    }
+  }
+  effect.isCounter = !access.isStore && access.device->dependsOnTime(offset);
+  effect.timedBits = effect.isCounter ? UINT64_MAX : 0;
+  emit(effect);
+  access.value = zeroExtend(effect.value, 8U * access.size);
+}
+
+bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier) {
+  const std::optional<FrameTracker::Hit> hit = frames_.find({access.address, access.size});
+  if (!hit || (role_ == Role::Reference && !hit->certain && !isVolatileSite(access.isStore, true))) return false;
+  Effect effect = earlier != nullptr ? *earlier : stack_.stamp();
+  clip(effect, access, hit->range, hit->offset);
+  effect.subject = watchlist_.subjectOf(*hit->variable, role_);
+  const Certainty certainty = certaintyOf(effect, *hit->variable->layout);
+  if (certainty == Certainty::Plain && role_ == Role::Reference) return false;
+  effect.optional =
+      certainty != Certainty::Volatile || effect.size != access.size || (role_ == Role::Candidate && !hit->certain);
+  emit(effect);
+  return true;
+}
+
+bool Recorder::recordStatics(const machine::Access& access) {
+  const AddressRange bytes{access.address, access.size};
+  auto entry = regions_.upper_bound(access.address);
+  if (entry != regions_.begin() && std::prev(entry)->second.range.contains(access.address)) --entry;
+  bool recorded = false;
+  for (; entry != regions_.end() && entry->first < bytes.end(); ++entry) {
+    const Region& region = entry->second;
+    Effect effect = stack_.stamp();
+    clip(effect, access, region.range, region.offset);
+    effect.subject = region.object->subject;
+    const Certainty certainty = certaintyOf(effect, *region.object->layout);
+    if (certainty == Certainty::Plain && !(region.hasCasts && machine_.isWatched(bytes))) continue;
+    if (startingUp_ && isInitialisation(access)) return true;
+    // An atomic operation on a byte takes in its whole word, and so whatever the linker put beside it.
+    effect.optional = certainty != Certainty::Volatile || (access.atomic && effect.size != access.size);
+    emit(effect);
+    recorded = true;
+  }
+  return recorded;
+}
+
+Recorder::Certainty Recorder::certaintyOf(const Effect& effect, const image::Layout& layout) {
+  const bool isScalar = layout.members.empty() && !layout.element;
+  if (isScalar ||
+      (layout.isVolatile && layout.element && layout.element->members.empty() && !layout.element->element)) {
+    return layout.isVolatile ? Certainty::Volatile : Certainty::Plain;
+  }
+  const image::Footprint footprint = layout.footprint({effect.offset, effect.size});
+  if (footprint.volatileBytes == 0) return footprint.plainBytes == 0 ? Certainty::Maybe : Certainty::Plain;
+  if (layout.isVolatile) return Certainty::Volatile;
+  if (role_ == Role::Candidate) return footprint.plainBytes == 0 ? Certainty::Volatile : Certainty::Maybe;
+
+  const bool knowsSites = watchlist_.facts != nullptr && watchlist_.facts->knowsVolatileSites;
+  if (footprint.onlyVolatile() == 0) {
+    if (isVolatileSite(effect.kind == Kind::Write, false)) return Certainty::Volatile;
+    if (!knowsSites) {
+      watchlist_.unchecked.insert(fmt::format("bytes of {} that have both a volatile and a plain view",
+                                              watchlist_.subjects[effect.subject].name));
+    }
+    return Certainty::Plain;
+  }
+  // A library's memset of a whole object knows nothing of its volatile members, and neither need an inlined one.
+  const bool inLibrary =
+      build_.variables.functionAt(effect.pc) == nullptr && watchlist_.siteAt(effect.callers[0]) == nullptr;
+  const bool mayBePlain = inLibrary || (footprint.plainBytes != 0 && (footprint.hasBitField || !footprint.isPiece));
+  return mayBePlain && !isVolatileSite(effect.kind == Kind::Write, true) ? Certainty::Maybe : Certainty::Volatile;
+}
+
+bool Recorder::isVolatileSite(bool isStore, bool evenWhole) const {
+  const VolatileSite* site = role_ == Role::Reference ? watchlist_.siteAt(machine_.state.pc) : nullptr;
+  return site != nullptr && (isStore ? site->writes : site->reads) && (evenWhole || !site->whole);
+}
+
+bool Recorder::isInitialisation(const machine::Access& access) {
+  // Start-up code clears and copies sections in the order that the linker chose, with any width.
+  const bool initialises = access.isStore && access.value == build_.initialValue(access.address, access.size);
+  if (!initialises && !main_) startingUp_ = false;
+  return initialises;
+}
+
+bool Recorder::recordCast(const machine::Access& access) {
+  const auto place = build_.variables.staticAt(access.address);
+  if (!place || place->offset + access.size > place->variable->layout->size || stack_.holds(access.address))
+    return false;
+  const Watchlist::Object* object = watchlist_.addCast(*place->variable, {place->offset, access.size});
+  if (object == nullptr) return false;
+  if (startingUp_ && isInitialisation(access)) return true;
+  Effect effect = stack_.stamp();
+  fill(effect, access, place->offset);
+  effect.subject = object->subject;
+  emit(effect);
+  return true;
+}
+
+void Recorder::recordUnnamed(const machine::Access& access) {
+  if (role_ == Role::Reference) {
+    // Clearing a section through a volatile pointer keeps a compiler from calling memset; its size is the linker's.
+    if (startingUp_ && main_ && isInitialisation(access)) return;
+    watchlist_.addUnnamedAccess(machine_.state.pc);
+  }
+  Effect effect = stack_.stamp();
+  fill(effect, access, raw(access.address));
+  effect.subject = unnamed_;
+  effect.optional = role_ == Role::Candidate;
+  emit(effect);
+}
+
+void Recorder::onRegister(machine::RegisterAccess& access) {
+  Effect effect = stack_.stamp();
+  effect.kind = access.isWrite ? Kind::Write : Kind::Read;
+  effect.subject = subjectOf(access.name.data(), Subject::Kind::Register, access.name);
+  effect.value = access.value;
+  effect.isCounter = access.isCounter && !access.isWrite;
+  effect.timedBits = effect.isCounter ? UINT64_MAX : access.hardwareBits;
+  emit(effect);
+  access.value = effect.value;
+}
+
+void Recorder::onMarker(machine::Marker& marker) {
+  Effect effect = stack_.stamp();
+  effect.kind = Kind::Marker;
+  effect.subject = subjectOf(marker.name.data(), Subject::Kind::Instruction, marker.name);
+  effect.offset = marker.encoding;
+  effect.operands = marker.operands;
+  effect.value = marker.result;
+  effect.isCounter = marker.resultIsCounter;
+  effect.timedBits = effect.isCounter ? UINT64_MAX : 0;
+  emit(effect);
+  marker.result = effect.value;
+}
+
+void Recorder::onTrap(const ir::Trap& trap) {
+  const bool isInterrupt = trap.cause == ir::TrapCause::Interrupt;
+  const std::string name =
+      isInterrupt ? fmt::format("interrupt {}", trap.value) : std::string(kTrapNames[raw(trap.cause)]);
+  // The others end the run, and are no act of the program's.
+  if (name.empty()) return;
+  Effect effect = stack_.stamp();
+  effect.kind = isInterrupt ? Kind::Interrupt : Kind::Trap;
+  effect.subject = watchlist_.subjects.intern({Subject::Kind::Event, name});
+  effect.offset = isInterrupt ? trap.value : raw(trap.cause);
+  effect.address = GuestAddress{trap.value};
+  sink_(effect);
+}
+
+bool Recorder::onWait() {
+  Effect effect = stack_.stamp();
+  effect.kind = Kind::Wait;
+  effect.subject = watchlist_.subjects.intern({Subject::Kind::Event, "wait"});
+  emit(effect);
+  return role_ == Role::Reference;
+}
+
+void Recorder::onHostTransfer(machine::HostTransfer& transfer) {
+  if (transfer.kind == machine::HostTransfer::Kind::Output) output_[transfer.stream].append(transfer.bytes);
+  if (transfer.kind != machine::HostTransfer::Kind::Clock) return;
+  for (size_t offset = 0; offset < transfer.bytes.size(); offset += sizeof(uint64_t)) {
+    const size_t size = std::min(sizeof(uint64_t), transfer.bytes.size() - offset);
+    Effect effect = stack_.stamp();
+    effect.subject = watchlist_.subjects.intern({Subject::Kind::Clock, "clock"});
+    effect.offset = offset;
+    effect.isCounter = true;
+    effect.timedBits = UINT64_MAX;
+    std::memcpy(&effect.value, &transfer.bytes[offset], size);
+    sink_(effect);
+    std::memcpy(&transfer.bytes[offset], &effect.value, size);
+  }
+}
+
+void Recorder::emit(Effect& effect) {
+  if (build_.runtime.contains(effect.pc)) return;
+  if (raw(stack_.stackPointer()) >> kStackPageBits != stackPage_) noteStack();
+  sink_(effect);
+}
+
+void Recorder::noteStack() {
+  stackPage_ = raw(stack_.stackPointer()) >> kStackPageBits;
+  stacks_.insert(build_.program->symbolAt(stack_.stackPointer()));
+}
+
+SubjectId Recorder::subjectOf(const void* key, Subject::Kind kind, std::string_view name) {
+  const auto [known, isNew] = subjectsByKey_.try_emplace(key);
+  if (isNew) known->second = watchlist_.subjects.intern({kind, std::string(name)});
+  return known->second;
+}
+
+std::optional<Pointee> Recorder::pointee(uint64_t value) const {
+  // A 32-bit address is sign-extended in a 64-bit register.
+  const GuestAddress address{signExtend(value, 32) == static_cast<int64_t>(value) ? zeroExtend(value, 32) : value};
+  const auto isMapped = [&](GuestAddress at) { return (machine_.memory.flagsAt(at) & machine::kMapped) != 0; };
+  if (!isMapped(address) && !isMapped(address - 1)) return std::nullopt;
+  const image::Symbol* symbol = build_.program->symbolAt(address);
+  if (symbol == nullptr || stacks_.contains(symbol)) return Pointee{};
+  const bool isCode = symbol->kind == image::Symbol::Kind::Function;
+  if (const auto place = isCode ? std::nullopt : build_.variables.staticAt(address); place && place->variable->unit) {
+    return Pointee{place->variable->name, place->offset};
+  }
+  return Pointee{image::sourceName(*symbol), address - symbol->range.base, isCode};
+}
+
+void Output::append(std::span<const uint8_t> bytes) {
+  constexpr uint64_t kPrime = 0x100000001b3;
+  const size_t kept = std::min(bytes.size(), kKeptBytes - head.size());
+  head.append(reinterpret_cast<const char*>(bytes.data()), kept);
+  for (const uint8_t byte : bytes.subspan(kept)) tailHash = (tailHash ^ byte) * kPrime + 1;
+  size += bytes.size();
+}
+
+}  // namespace stickler::check

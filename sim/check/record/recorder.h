@@ -1,0 +1,107 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "check/effect_source.h"
+#include "check/record/frame_tracker.h"
+#include "check/record/watchlist.h"
+
+namespace stickler::check {
+
+inline bool isFused(const ir::Op& op) {
+  return op.opcode == ir::Opcode::Float && op.floatOp >= ir::FloatOp::MulAdd &&
+         op.floatOp <= ir::FloatOp::NegatedMulSub;
+}
+
+/// What kinds of floating-point code a run has come near.
+struct FloatUse {
+  bool fuses = false;
+  /// It reads the flags or sets the rounding mode.
+  bool controls = false;
+};
+
+/// Turns what one machine does into effects.
+class Recorder : public machine::Observer {
+ public:
+  /// It may replace the value of a read or a marker.
+  using Sink = std::function<void(Effect&)>;
+
+  Recorder(run::Simulator& simulator, const Build& build, Watchlist& watchlist, Role role, Sink sink);
+  ~Recorder() override;
+
+  /// For a candidate: takes up what the reference has added to the watchlist.
+  void catchUp();
+  /// For a candidate: every access of every function may be the one that the reference makes to unnamed memory.
+  void widen();
+  /// Any load or store of this packet may be an effect, wherever it goes.
+  bool recordsAll(GuestAddress pc) const;
+
+  const CallStack& stack() const { return stack_; }
+  const std::map<int, Output>& output() const { return output_; }
+  FloatUse floatUse() const { return floatUse_; }
+  std::optional<Pointee> pointee(uint64_t value) const;
+
+  uint8_t interestIn(const ir::Packet& packet) override;
+  void beforePacket(const ir::Packet& packet) override;
+  void afterPacket(const ir::Packet& packet) override;
+  void onAccess(machine::Access& access) override;
+  void onRegister(machine::RegisterAccess& access) override;
+  void onMarker(machine::Marker& marker) override;
+  void onTrap(const ir::Trap& trap) override;
+  bool onWait() override;
+  void onHostTransfer(machine::HostTransfer& transfer) override;
+
+ private:
+  /// One piece of a static object.
+  struct Region {
+    AddressRange range;
+    uint64_t offset = 0;
+    const Watchlist::Object* object = nullptr;
+    bool hasCasts = false;
+  };
+  enum class Certainty : uint8_t { Plain, Maybe, Volatile };
+
+  void watch(const Watchlist::Object& object, image::Extent extent, bool isCast);
+  void recordDevice(machine::Access& access);
+  bool recordLocal(const machine::Access& access, const Effect* earlier);
+  bool recordStatics(const machine::Access& access);
+  bool recordCast(const machine::Access& access);
+  void recordUnnamed(const machine::Access& access);
+  Certainty certaintyOf(const Effect& effect, const image::Layout& layout);
+  bool isVolatileSite(bool isStore, bool evenWhole) const;
+  bool isInitialisation(const machine::Access& access);
+  void emit(Effect& effect);
+  void noteStack();
+  SubjectId subjectOf(const void* key, Subject::Kind kind, std::string_view name);
+
+  machine::Machine& machine_;
+  const Build& build_;
+  Watchlist& watchlist_;
+  const Role role_;
+  const Sink sink_;
+  const CallStack stack_;
+  FrameTracker frames_;
+
+  std::map<GuestAddress, Region> regions_;
+  std::unordered_map<const void*, SubjectId> subjectsByKey_;
+  const SubjectId unnamed_;
+  size_t castsSeen_ = 0;
+  std::set<std::string> unnamedIn_;
+  bool wide_ = false;
+
+  const std::optional<GuestAddress> main_;
+  bool startingUp_ = true;
+  /// Stores of a packet that is still making its frame.
+  std::vector<std::pair<machine::Access, Effect>> earlyStores_;
+  /// Objects that the stack pointer has been in, such as a task's stack.
+  std::set<const image::Symbol*> stacks_;
+  uint64_t stackPage_ = 0;
+
+  std::map<int, Output> output_;
+  FloatUse floatUse_;
+};
+
+}  // namespace stickler::check

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "check/effect.h"
+#include "check/record/build.h"
+#include "check/source_facts.h"
+
+namespace stickler::check {
+
+enum class Role : uint8_t { Reference, Candidate };
+
+/// Which memory counts, as the reference decides it for both builds. The reference runs ahead, so what it finds out
+/// on its way is here before the candidate needs it.
+class Watchlist {
+ public:
+  /// Throws a UserError if a watched symbol does not exist.
+  Watchlist(const Build& reference, const Build& candidate, Subjects& table, const SourceFacts* facts,
+            const std::vector<std::string>& watchedSymbols);
+
+  struct Object {
+    SubjectId subject{};
+    /// The reference's, or all volatile for --watch.
+    std::shared_ptr<const image::Layout> layout;
+    /// By Role. Null if the candidate has lost the object.
+    std::array<const image::StaticVariable*, 2> variables{};
+  };
+  /// Bytes of a plain object that the reference has accessed through a volatile lvalue.
+  struct Cast {
+    const Object* object = nullptr;
+    image::Extent extent;
+  };
+
+  Subjects& subjects;
+  const SourceFacts* const facts;
+  /// Start-up ends at `main`, which both builds call.
+  const bool bothCallMain;
+  /// Objects whose type has a volatile part.
+  std::vector<const Object*> typed;
+  std::vector<Cast> casts;
+  /// Functions that access volatile memory which has no name in the candidate, so that all their accesses must count.
+  std::vector<std::string> unnamedIn;
+  std::set<std::string> unchecked;
+  /// A volatile object of the reference could not be found in the candidate, nor shown to be gone.
+  bool blind = false;
+
+  /// Null if the candidate has no such object.
+  const Object* addCast(const image::StaticVariable& variable, image::Extent extent);
+  void addUnnamedAccess(GuestAddress pc);
+  SubjectId subjectOf(const image::LocalVariable& variable, Role role);
+  /// A local that the candidate does not always locate, or memory that has no name at all.
+  bool isUnnamed(SubjectId subject) const;
+
+  /// The reference's volatile site that holds the pc.
+  const VolatileSite* siteAt(GuestAddress pc) const;
+  /// Nothing if there are several that it could be.
+  std::optional<const image::StaticVariable*> counterpartOf(const image::StaticVariable& variable) const;
+
+ private:
+  const Object* add(const image::StaticVariable& variable, std::shared_ptr<const image::Layout> layout);
+  void addTyped(const image::StaticVariable& variable, bool watched);
+  void addUnnamed(const std::string& function);
+  bool candidateLocates(const image::LocalVariable& variable) const;
+  std::string scopeOf(const image::StaticVariable& variable) const;
+
+  using ByName = std::multimap<std::string_view, const image::StaticVariable*>;
+  const Build& reference_;
+  const Build& candidate_;
+  ByName referenceNames_, candidateNames_;
+  std::unordered_map<const image::StaticVariable*, Object> objects_;
+  std::unordered_map<const image::StaticVariable*, std::vector<bool>> castBytes_;
+  std::array<std::unordered_map<const image::LocalVariable*, SubjectId>, 2> locals_;
+  std::set<SubjectId> unnamedLocals_;
+  std::set<GuestAddress> unnamedSites_;
+};
+
+}  // namespace stickler::check

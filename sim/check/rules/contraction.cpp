@@ -1,0 +1,86 @@
+#include <unordered_set>
+
+#include "check/rules/float_log.h"
+#include "check/rules/second_look.h"
+
+namespace stickler::check {
+namespace {
+
+constexpr size_t kMostRemembered = 1U << 20;
+
+/// The operands of fused operations, without their signs and order.
+using Fusions = std::unordered_set<uint64_t>;
+
+uint64_t digest(const machine::FloatOperation& operation) {
+  const uint64_t magnitude = signBit(operation.op.format) - 1;
+  const auto [a, b, c] = operation.operands;
+  return mix(mix(a & magnitude) + mix(b & magnitude)) ^ (c & magnitude);
+}
+
+class FusionProbe : public Probe {
+ public:
+  void attach(LiveRun& run) override { rules = run.simulator.hart().traits().floatRules; }
+  uint8_t interestIn(const ir::Packet& packet) override {
+    return std::ranges::any_of(packet.ops, isFused) ? machine::kFloats : 0;
+  }
+
+ protected:
+  ir::FloatRules rules;
+};
+
+/// Notes what the reference fuses itself: that is the source's own `fma`, or contraction that both builds share.
+class FusionCensus final : public FusionProbe {
+ public:
+  void onFloat(machine::FloatOperation& operation) override {
+    if (isFused(operation.op) && fusions.size() < kMostRemembered) fusions.insert(digest(operation));
+  }
+
+  Fusions fusions;
+};
+
+/// Rounds the product of each fused operation, as if it had never been fused.
+class Unfuser final : public FusionProbe {
+ public:
+  explicit Unfuser(const Fusions* spared) : spared_(spared) {}
+
+  void onFloat(machine::FloatOperation& operation) override {
+    if (!isFused(operation.op) || (spared_ != nullptr && spared_->contains(digest(operation)))) return;
+    const auto [product, sum] = unfuse(FloatStep::of(operation), rules);
+    operation.result = {sum.result.value, static_cast<uint8_t>(product.result.flags | sum.result.flags)};
+  }
+
+ private:
+  const Fusions* spared_;
+};
+
+/// Less is better.
+auto disorder(const Pass& pass) {
+  const Divergence& divergence = pass.divergence;
+  return std::tuple(pass.report.count(Severity::Error), divergence.effects.size(),
+                    divergence.globals.size() + (divergence.output ? 1 : 0) + (divergence.ending ? 1 : 0));
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Probe>> discountContraction(Comparison& comparison, Pass& pass) {
+  std::vector<std::unique_ptr<Probe>> probes;
+  if (!pass.floatUse.fuses || !pass.divergence.any()) return probes;
+  auto* census = static_cast<FusionCensus*>(probes.emplace_back(new FusionCensus).get());
+  Probe* unfuseNew = probes.emplace_back(new Unfuser(&census->fusions)).get();
+  Probe* unfuseAll = probes.emplace_back(new Unfuser(nullptr)).get();
+
+  using Probes = std::array<std::vector<Probe*>, 2>;
+  Probes best;
+  for (const Probes& attempt : {Probes{{{census}, {unfuseNew}}}, Probes{{{unfuseAll}, {unfuseAll}}}}) {
+    Pass unfused = comparison.run({.probes = attempt});
+    if (disorder(unfused) < disorder(pass) && unfused.report.reason == pass.report.reason) {
+      pass = std::move(unfused);
+      best = attempt;
+    }
+    if (!pass.divergence.any() || census->fusions.empty()) break;
+  }
+  comparison.probes = best;
+  return probes;
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,142 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "check/align/locator.h"
+#include "check/rules/second_look.h"
+
+namespace stickler::check {
+namespace {
+
+/// Packets that are looked at on each side of a counter read.
+constexpr uint64_t kSampled = 5000;
+/// A timed region that has shrunk by this factor is worth a second run at any price.
+constexpr uint64_t kSuspiciousShrink = 50;
+constexpr unsigned kCostly = 3;
+
+/// How much of the source's arithmetic a packet does. Constants, moves and addresses are a compiler's own to place.
+unsigned workIn(const ir::Packet& packet, ir::Register stackPointer) {
+  using enum ir::InstructionClass;
+  unsigned work = 0;
+  for (size_t index = 0; index < packet.instructions.size(); ++index) {
+    const ir::InstructionClass kind = packet.instructions[index].kind;
+    if (kind == Multiply || kind == MultiplyHigh || kind == Divide || (kind >= FloatConvert && kind <= FloatSqrt))
+      work += kCostly;
+    if (kind != Alu && kind != Shift) continue;
+    const auto isVariable = [&](ir::Value value) {
+      return value != ir::Value::None && packet.definition(value).opcode == ir::Opcode::Read &&
+             packet.definition(value).reg != stackPointer;
+    };
+    work += std::ranges::any_of(packet.ops,
+                                [&](const ir::Op& op) {
+                                  return op.instruction == index && op.opcode >= ir::Opcode::Add &&
+                                         op.opcode <= ir::Opcode::RotateRight && isVariable(op.a) && isVariable(op.b);
+                                })
+                ? 1
+                : 0;
+  }
+  return work;
+}
+
+/// Notes what runs in each region: region n lies between the counter reads n - 1 and n.
+class RegionProbe final : public Sampler {
+ public:
+  RegionProbe(const std::vector<Pair>& reads, Effect Pair::* side) : Sampler(machine::kBeforePacket) {
+    for (const Pair& read : reads) {
+      const uint64_t retired = (read.*side).retired;
+      bounds_.push_back(retired);
+      sample(retired - std::min(retired, kSampled), retired + kSampled);
+    }
+  }
+
+  void beforePacket(const ir::Packet& packet) override {
+    const size_t region = std::ranges::lower_bound(bounds_, run().state().retired) - bounds_.begin();
+    if (sampling()) work[{packet.pc, region}] += workIn(packet, run().simulator.hart().traits().stackPointer);
+  }
+
+  std::map<std::pair<GuestAddress, size_t>, uint64_t> work;
+
+ private:
+  std::vector<uint64_t> bounds_;
+};
+
+using Line = std::pair<std::string, uint32_t>;
+
+Line lineAt(const Build& build, GuestAddress pc) {
+  const image::SourceFrame& frame = build.debug.framesAt(pc).front();
+  return {std::filesystem::path(frame.file).filename(), frame.line};
+}
+
+struct Escape {
+  uint64_t inside = 0, outside = 0;
+  /// The heaviest of the work outside.
+  uint64_t most = 0;
+  GuestAddress reference{}, candidate{};
+  bool early = false;
+};
+
+bool hasShrunk(const Pair& start, const Pair& end) {
+  return (end.candidate.retired - start.candidate.retired) * kSuspiciousShrink <
+         end.reference.retired - start.reference.retired;
+}
+
+}  // namespace
+
+void findEscaped(const Comparison& comparison, Pass& pass) {
+  std::vector<Pair> reads = pass.counterReads;
+  while (reads.size() > 1 && !isCheapToReach(reads.back(), pass.report) && !hasShrunk(reads.end()[-2], reads.back()))
+    reads.pop_back();
+  if (reads.size() < 2) return;
+  RegionProbe ours(reads, &Pair::reference), theirs(reads, &Pair::candidate);
+  comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
+
+  struct Home {
+    std::set<size_t> regions;
+    GuestAddress pc{};
+    uint64_t work = 0;
+  };
+  std::map<Line, Home> homes;
+  for (const auto& [place, work] : ours.work) {
+    Home& home = homes[lineAt(*comparison.reference, place.first)];
+    home.regions.insert(place.second);
+    if (work >= home.work) home = {std::move(home.regions), place.first, work};
+  }
+
+  std::map<size_t, Escape> escapes;
+  for (const auto& [place, work] : theirs.work) {
+    const auto home = homes.find(lineAt(comparison.candidate, place.first));
+    if (home == homes.end() || home->first.second == 0 || work == 0) continue;
+    const std::set<size_t>& regions = home->second.regions;
+    const size_t region = *regions.begin();
+    // Work that the reference also does before the first read, or only after the last, was never all timed.
+    if (region == 0 || region == reads.size()) continue;
+    Escape& escape = escapes[region];
+    const bool isInside = regions.contains(place.second) || (place.second == reads.size() && regions.size() > 2);
+    (isInside ? escape.inside : escape.outside) += work;
+    if (!isInside && work > escape.most)
+      escape = {escape.inside, escape.outside, work, home->second.pc, place.first, place.second < region};
+  }
+
+  for (const auto& [region, escape] : escapes) {
+    if (escape.outside == 0 ||
+        (escape.inside != 0 && (escape.outside < kCostly || escape.outside * kCostly < escape.inside)))
+      continue;
+    const Effect &start = reads[region - 1].reference, &end = reads[region].reference;
+    const std::string counter = nameOf(end, pass.subjects);
+    pass.report.findings.push_back({
+        .kind = FindingKind::Escaped,
+        .severity = Severity::Warning,
+        .subject = counter,
+        .message = fmt::format("work between two reads of {} now runs {} them, so it is not measured", counter,
+                               escape.early ? "before" : "after"),
+        .help = "plain arithmetic may move past any `volatile` asm; pass its inputs and its result through empty ones, "
+                "such as `__asm__ volatile(\"\" : \"+r\"(x))`",
+        .reference = plainSite(*comparison.reference, escape.reference),
+        .candidate = plainSite(comparison.candidate, escape.candidate),
+        .remarks = {{"the region starts here", accessorCall(*comparison.reference, start)},
+                    {"and ends here", accessorCall(*comparison.reference, end)}},
+    });
+  }
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "check/rules/second_look.h"
+
+namespace stickler::check {
+
+// The reference is held against itself, with its interrupts as early and as late as the order of effects allows. From
+// where that changes what it does, no difference can be laid at the candidate's door.
+void discountPreemption(const Comparison& comparison, Pass& pass) {
+  if (!pass.preempted || !pass.divergence.any()) return;
+  Divergence racy;
+  uint64_t flowRacesFrom = UINT64_MAX;
+  for (const Delivery delivery : {Delivery::Earliest, Delivery::Latest}) {
+    const Pass itself = comparison.run({.againstItself = true, .delivery = delivery});
+    racy |= itself.divergence;
+    for (const Finding& finding : itself.report.findings) {
+      if (finding.severity == Severity::Error && finding.subject != "termination")
+        flowRacesFrom = std::min(flowRacesFrom, finding.position);
+    }
+  }
+  if (!racy.any()) return;
+
+  // Two deliveries are only a sample, so the first sign of a race casts doubt on every value after it.
+  const uint64_t valuesRaceFrom = racy.effects.empty() ? UINT64_MAX : *racy.effects.begin();
+  std::set<std::string> subjects;
+  bool lostStep = false;
+  std::erase_if(pass.report.findings, [&](const Finding& finding) {
+    const bool isSpin = finding.candidate && finding.subject == "termination";
+    const bool isResult = finding.kind == FindingKind::Diverged && !isSpin;
+    const bool races = isResult ? racy.output || racy.ending || !racy.effects.empty()
+                                : !isSpin && (finding.kind == FindingKind::Value ? valuesRaceFrom != UINT64_MAX
+                                                                                 : flowRacesFrom != UINT64_MAX);
+    if (!races || finding.kind == FindingKind::UnitDisabled || finding.kind == FindingKind::IllegalPacket) return false;
+    if (!isResult && finding.kind != FindingKind::Value && finding.position + Lookahead::kHistory < flowRacesFrom)
+      return false;
+    lostStep |= !isResult && finding.severity == Severity::Error;
+    if (!lostStep) subjects.insert(finding.subject);
+    return true;
+  });
+  constexpr const char* kWhy = "on how far plain work had got at an interrupt";
+  for (const std::string& subject : subjects)
+    pass.report.unchecked.push_back(fmt::format("{}, whose value depends {}", subject, kWhy));
+  if (lostStep)
+    pass.report.unchecked.push_back(
+        fmt::format("all after the first {} effects, which depends {}", flowRacesFrom, kWhy));
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "check/align/locator.h"
+#include "check/record/snapshot.h"
+#include "check/rules/second_look.h"
+
+namespace stickler::check {
+namespace {
+
+constexpr uint64_t kComparedBytes = 4096;
+
+/// Takes each handed-over buffer as it is at each of the device's writes.
+class BufferProbe final : public Probe {
+ public:
+  struct Sight {
+    Snapshot snapshot;
+    /// For the reference: the bytes that the program has given a value. The others hold whatever was there before.
+    std::vector<bool> meant;
+    std::string name;
+  };
+
+  BufferProbe(const std::vector<Handover>& handovers, Effect Pair::* side) {
+    for (const Handover& handover : handovers) {
+      const GuestAddress address{(handover.writes.front().*side).value};
+      buffers_.push_back({address, std::vector<const image::LocalVariable*>(kComparedBytes)});
+      for (const Pair& write : handover.writes) stops_.emplace((write.*side).retired, buffers_.size() - 1);
+    }
+    sights.resize(handovers.size());
+  }
+
+  void attach(LiveRun& run) override {
+    Probe::attach(run);
+    for (const Buffer& buffer : buffers_) {
+      if (!run.isCandidate() && !run.build.variables.staticAt(buffer.address))
+        run.simulator.machine().watch({buffer.address, kComparedBytes});
+    }
+  }
+
+  uint64_t end() const { return stops_.rbegin()->first + 1; }
+  uint64_t nextStop() const override { return stops_.empty() ? UINT64_MAX : stops_.begin()->first; }
+
+  void onStop() override {
+    const size_t index = stops_.extract(stops_.begin()).mapped();
+    const Buffer& buffer = buffers_[index];
+    Sight& sight = sights[index].emplace_back();
+    const auto local = run().recorder().stack().localAt(buffer.address);
+    const auto place = run().build.variables.staticAt(buffer.address);
+    uint64_t size = run().isCandidate() ? kComparedBytes : 0;
+    if (local && !run().isCandidate()) {
+      sight.name = local->variable->name;
+      size = local->range.end() - buffer.address;
+    } else if (place && !run().isCandidate() && !run().recorder().stack().holds(buffer.address)) {
+      sight.name = place->variable->name;
+      size = extentFrom(*place->variable->layout, place->offset);
+    }
+    size = std::min(size, kComparedBytes);
+    while (size != 0 && !run().simulator.machine().memory.allows({buffer.address, size}, machine::kMapped)) size -= 1;
+    sight.snapshot = {run(), {buffer.address, size}};
+    for (uint64_t at = 0; at < size; ++at) sight.meant.push_back(!local || buffer.writtenAs[at] == local->variable);
+  }
+
+  void onAccess(machine::Access& access) override {
+    if (!access.isStore || run().isCandidate()) return;
+    for (Buffer& buffer : buffers_) {
+      if (!AddressRange{buffer.address, kComparedBytes}.contains(access.address)) continue;
+      const auto local = run().recorder().stack().localAt(access.address);
+      const uint64_t first = access.address - buffer.address;
+      std::fill_n(&buffer.writtenAs[first], std::min<uint64_t>(access.size, kComparedBytes - first),
+                  local ? local->variable : nullptr);
+    }
+  }
+
+  /// By handover, and then by write.
+  std::vector<std::vector<Sight>> sights;
+
+ private:
+  struct Buffer {
+    GuestAddress address{};
+    /// For each byte on a stack, the variable that it belonged to when it was last stored to.
+    std::vector<const image::LocalVariable*> writtenAs;
+  };
+
+  /// To the end of the array that the address lies in, if that is a member; otherwise to the end of the object.
+  static uint64_t extentFrom(const image::Layout& layout, uint64_t offset) {
+    for (const image::Layout::Member& member : layout.members) {
+      if (member.layout->element && offset - member.extent.offset < member.extent.size)
+        return member.extent.offset + member.extent.size - offset;
+    }
+    return layout.size - std::min(offset, layout.size);
+  }
+
+  std::vector<Buffer> buffers_;
+  std::multimap<uint64_t, size_t> stops_;
+};
+
+using Sights = std::vector<BufferProbe::Sight>;
+
+/// We cannot know which write starts the transfer, so the buffer is stale only if it is so at each of those for which
+/// the reference had it ready.
+std::optional<size_t> firstStaleByte(const Sights& ours, const Sights& theirs) {
+  if (ours.empty() || ours.size() != theirs.size()) return std::nullopt;
+  std::optional<size_t> stale;
+  for (size_t index = 0; index < ours.size(); ++index) {
+    if (ours[index].snapshot.bytes() != ours.back().snapshot.bytes()) continue;
+    stale = ours[index].snapshot.firstDifference(theirs[index].snapshot, &ours[index].meant);
+    if (!stale) break;
+  }
+  return stale;
+}
+
+}  // namespace
+
+void findStaleBuffers(const Comparison& comparison, Pass& pass) {
+  if (pass.handovers.empty()) return;
+  BufferProbe ours(pass.handovers, &Pair::reference), theirs(pass.handovers, &Pair::candidate);
+  comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
+  std::set<GuestAddress> reported;
+  for (size_t index = 0; index < pass.handovers.size(); ++index) {
+    Sights& sights = ours.sights[index];
+    // Once its frame is gone, a buffer on the stack has no size.
+    while (!sights.empty() && sights.back().name.empty()) sights.pop_back();
+    theirs.sights[index].resize(std::min(sights.size(), theirs.sights[index].size()));
+    const std::optional<size_t> byte = firstStaleByte(sights, theirs.sights[index]);
+    const auto& [reference, candidate] = pass.handovers[index].writes.front();
+    if (!byte || !reported.insert(reference.pc).second) continue;
+    pass.report.findings.push_back({
+        .kind = FindingKind::Value,
+        .severity = Severity::Warning,
+        .subject = sights.back().name,
+        .message =
+            fmt::format("the address of {} goes to the device at {}, but its byte {} holds {:#04x}, not {:#04x}",
+                        sights.back().name, nameOf(reference, pass.subjects), *byte,
+                        theirs.sights[index].back().snapshot.bytes()[*byte], sights.back().snapshot.bytes()[*byte]),
+        .help =
+            "a compiler does not know that the device reads the buffer; put `__asm__ volatile(\"\" ::: \"memory\")` "
+            "before the write that starts the transfer",
+        .reference = plainSite(*comparison.reference, reference.pc, reference.callers),
+        .candidate = plainSite(comparison.candidate, candidate.pc, candidate.callers),
+    });
+  }
+}
+
+}  // namespace stickler::check

@@ -1,0 +1,28 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/comparison.h"
+#include "cli/job_options.h"
+#include "support/files.h"
+
+namespace stickler::cli {
+
+int checkCommand(CommandLine& line) {
+  JobOptions options;
+  ReportOptions reporting;
+  options.declare(line);
+  reporting.declare(line);
+  toolchain::Job job = options.parse(line);
+  job.compare.run.arguments = {"program"};
+  job.compare.run.input = std::make_shared<host::SharedInput>();
+  reporting.protect({job.build.sources.begin(), job.build.sources.end()});
+
+  const TemporaryFolder folder;
+  return reporting.deliver(options.machine, [&] {
+    const toolchain::BuildPair pair = toolchain::buildPair(job.build, folder.path());
+    fmt::print(stderr, "{}", pair.candidate.diagnostics);
+    return toolchain::comparePair(job, pair);
+  });
+}
+
+}  // namespace stickler::cli

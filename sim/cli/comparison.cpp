@@ -1,0 +1,91 @@
+#include "cli/comparison.h"
+
+#include <fmt/core.h>
+
+#include "report/diagnostics.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/terminal.h"
+
+namespace stickler::cli {
+namespace {
+
+std::string render(const ReportOptions& options, const check::Report& result,
+                   const std::optional<report::Baseline>& baseline) {
+  switch (options.format) {
+    case ReportOptions::Format::Json: return report::renderJson(result, baseline);
+    case ReportOptions::Format::Sarif: return report::renderSarif(result, baseline);
+    case ReportOptions::Format::Text: break;
+  }
+  return report::renderText(result, options.output == "-" && isDecorated(stdout), baseline);
+}
+
+void writeStatistics(const MachineOptions& machine, const check::Report& result) {
+  const check::RunCounters &reference = result.referenceCounters, &candidate = result.candidateCounters;
+  if (machine.stats) {
+    fmt::print(stderr, "reference: {} instructions, {} cycles\ncandidate: {} instructions, {} cycles\n",
+               reference.instructions, raw(reference.cycles), candidate.instructions, raw(candidate.cycles));
+  }
+  if (machine.statsJson) {
+    writeFile(
+        *machine.statsJson,
+        fmt::format(
+            R"({{"schema": 1, "instructions": {}, "cycles": {}, "reference": {{"instructions": {}, "cycles": {}}}}})"
+            "\n",
+            candidate.instructions, raw(candidate.cycles), reference.instructions, raw(reference.cycles)));
+  }
+}
+
+}  // namespace
+
+check::Options comparisonOptions(const MachineOptions& machine, image::Architecture architecture) {
+  return {.run = machine.forArchitecture(architecture),
+          .watchedSymbols = machine.watchedSymbols,
+          .untilSymbol = machine.untilSymbol,
+          .maxEffects = machine.maxEffects,
+          .maxInstructions = machine.maxInstructions};
+}
+
+void ReportOptions::declare(CommandLine& line) {
+  line.heading("The report");
+  line.choice("format", format, {"text", "json", "sarif"}, "the report's format (default: text)");
+  line.option("output,o", "FILE", output, "write the report here, and not to standard output");
+  line.choice("fail-on", failOn, {"error", "warning", "note"},
+              "the least severity that gives status 1 (default: error)");
+  line.option("baseline", "REPORT.json", baseline, "mark findings as new, known or fixed, and fail only on new ones");
+}
+
+void ReportOptions::protect(const std::vector<std::string>& inputs) const {
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(input, output, ignored)) throw UserError("the report would replace " + input);
+  }
+}
+
+int ReportOptions::deliver(const MachineOptions& machine, const std::function<check::Report()>& compare) const {
+  // A bad path must not waste a run.
+  const std::optional<report::EarlierFindings> earlier =
+      baseline ? std::optional(report::readFindings(*baseline)) : std::nullopt;
+  OutputFile file(output);
+  check::Report result;
+  try {
+    result = compare();
+  } catch (const UserError& error) {
+    // A good report in a file is worth more than this one.
+    if (format != Format::Text && output == "-") {
+      file.write(
+          render(*this, {.verdict = check::Verdict::Inconclusive, .reason = error.what(), .help = error.help()}, {}));
+      file.commit();
+    }
+    throw;
+  }
+  const std::optional<report::Baseline> changes =
+      earlier ? std::optional(report::compareWithBaseline(result, *earlier)) : std::nullopt;
+  file.write(render(*this, result, changes));
+  file.commit();
+  if (output != "-") fmt::print(stderr, "{}\n", report::summarise(result));
+  writeStatistics(machine, result);
+  return report::exitStatus(result, failOn, changes);
+}
+
+}  // namespace stickler::cli

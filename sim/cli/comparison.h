@@ -1,0 +1,29 @@
+#pragma once
+
+#include "check/compare.h"
+#include "cli/machine_options.h"
+
+namespace stickler::cli {
+
+/// Loads the models.
+check::Options comparisonOptions(const MachineOptions& machine, image::Architecture architecture);
+
+/// The options that say how `diff` and `check` report.
+struct ReportOptions {
+  enum class Format : uint8_t { Text, Json, Sarif };
+
+  Format format = Format::Text;
+  std::string output = "-";
+  std::optional<std::string> baseline;
+  check::Severity failOn = check::Severity::Error;
+
+  void declare(CommandLine& line);
+  /// Throws a UserError if the report would replace one of these files.
+  void protect(const std::vector<std::string>& inputs) const;
+
+  /// Makes the comparison and writes its report, and gives the exit status. If it cannot be made at all, a script
+  /// still gets a report, which is inconclusive.
+  int deliver(const MachineOptions& machine, const std::function<check::Report()>& compare) const;
+};
+
+}  // namespace stickler::cli
