@@ -51,8 +51,10 @@ static void put_string(struct Sink* sink, struct Field field, const char* prefix
 
 // Writes backwards from `end`, and returns the first digit.
 static char* digits_of(uint64_t value, unsigned base, bool capitals, int at_least, char* end) {
-  for (; value != 0 || at_least > 0; value /= base, --at_least) {
-    *--end = (capitals ? "0123456789ABCDEF" : "0123456789abcdef")[value % base];
+  for (uint64_t rest; value != 0 || at_least > 0; value = rest, --at_least) {
+    // Dividing by a variable would be a slow call.
+    rest = base == 10 ? value / 10 : value >> __builtin_ctz(base);
+    *--end = (capitals ? "0123456789ABCDEF" : "0123456789abcdef")[value - rest * base];
   }
   return end;
 }
