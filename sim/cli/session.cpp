@@ -60,7 +60,8 @@ class Destination : public run::Relay {
 }  // namespace
 
 Session::Session(const MachineOptions& options, const std::vector<std::string>& words)
-    : options_(options), simulator_(load(options, words)), statistics_(simulator_, options.stats) {
+    : options_(options), simulator_(load(options, words)) {
+  if (options.stats || options.statsJson) statistics_.emplace(simulator_, options.stats);
   if (options.statsJson) statisticsFile_.emplace(*options.statsJson);
   if (options.untilSymbol) destination_ = addressOf(simulator_.program(), *options.untilSymbol);
 }
@@ -100,9 +101,9 @@ run::Outcome Session::runToLimit(uint64_t limit) {
 int Session::finish(const run::Outcome& outcome) {
   for (const auto& [message, help] : simulator_.notices()) printNote(message, help);
   if (!outcome.message.empty()) (outcome.status == 0 ? printNote : printError)(outcome.message, outcome.help);
-  if (options_.stats) fmt::print(stderr, "{}", statistics_.text());
+  if (options_.stats) fmt::print(stderr, "{}", statistics_->text());
   if (statisticsFile_) {
-    statisticsFile_->write(statistics_.json());
+    statisticsFile_->write(statistics_->json());
     statisticsFile_->commit();
   }
   return outcome.status;

@@ -33,7 +33,8 @@ class Session {
   const MachineOptions& options_;
   run::Simulator simulator_;
   std::optional<GuestAddress> destination_;
-  const report::Statistics statistics_;
+  /// Only if asked for, since counting the instructions within packets costs speed.
+  std::optional<report::Statistics> statistics_;
   /// Opened at once, so that a bad path does not waste the run.
   std::optional<OutputFile> statisticsFile_;
 };
