@@ -48,7 +48,8 @@ std::string Explainer::causeOf(const ir::Trap& trap) const {
   switch (trap.cause) {
     case TrapCause::FetchFault: return "jump to " + describeTarget(address, "non-executable");
     case TrapCause::LoadFault: return "load from " + describeTarget(address, "protected");
-    case TrapCause::StoreFault: return "store to " + describeTarget(address, "read-only");
+    case TrapCause::StoreFault:
+      return trap.detail.empty() ? "store to " + describeTarget(address, "read-only") : trap.detail;
     case TrapCause::FetchMisaligned: return fmt::format("jump to misaligned address {:#x}", trap.value);
     case TrapCause::LoadMisaligned: return fmt::format("load from misaligned address {:#x}", trap.value);
     case TrapCause::StoreMisaligned: return fmt::format("store to misaligned address {:#x}", trap.value);

@@ -12,7 +12,12 @@ using ir::ExitKind;
 
 constexpr unsigned kLoopPredicate = 3;
 
-Term targetOf(Lifter& in) { return in[in.sourceCount() - 1]; }
+/// An extender can give a direct target low bits, which do not count.
+Term targetAt(Lifter& in, size_t source) {
+  return in.source(source).kind == Operand::Kind::Immediate ? in[source] & -kWordBytes : in[source];
+}
+
+Term targetOf(Lifter& in) { return targetAt(in, in.sourceCount() - 1); }
 
 void liftJumpToRegister(Lifter& in) {
   in.branch(in.source(0).value == kLinkRegister ? ExitKind::Return : ExitKind::Jump, in[0]);
@@ -20,7 +25,7 @@ void liftJumpToRegister(Lifter& in) {
 
 void liftCall(Lifter& in) {
   in.write(generalSlot(kLinkRegister), in.word(raw(in.next())));
-  in.branch(ExitKind::Call, in[0]);
+  in.branch(ExitKind::Call, targetOf(in));
 }
 
 /// LLVM names the first two after the case in which they do not jump.
@@ -57,7 +62,7 @@ constexpr Loop kInnerLoop{controlSlot(Control::Sa0), controlSlot(Control::Lc0)};
 constexpr Loop kOuterLoop{controlSlot(Control::Sa1), controlSlot(Control::Lc1)};
 
 void setUpLoop(Lifter& in, const Loop& loop) {
-  in.write(loop.start, in[0]);
+  in.write(loop.start, targetAt(in, 0));
   in.write(loop.count, in[1]);
 }
 
@@ -96,7 +101,7 @@ void liftLoopEnd(Lifter& lift, bool inner, bool outer) {
 }
 
 void addBranchForms(Forms& forms) {
-  const auto jump = [](Lifter& in) { in.branch(ExitKind::Jump, in[0]); };
+  const auto jump = [](Lifter& in) { in.branch(ExitKind::Jump, targetOf(in)); };
   forms.add("J2_jump", Class::Jump, jump);
   forms.add("J2_jump{t,f}{,new}{,pt}", Class::Branch, jump);
   forms.add("J2_jumpr J2_jumpr{t,f}{,new}{,pt} SL2_jumpr31{,_t,_f,_tnew,_fnew}", Class::IndirectJump,
@@ -105,10 +110,11 @@ void addBranchForms(Forms& forms) {
   forms.add("J2_callr{,t,f}", Class::IndirectJump, liftCall);
   forms.add("J4_jumpset{i,r}", Class::Jump, [](Lifter& in) {
     in.setResult(in[0]);
-    in.branch(ExitKind::Jump, in[1]);
+    in.branch(ExitKind::Jump, targetOf(in));
   });
   for (const FormulaRow& row : kZeroTests) {
-    forms.add(row.names, Class::Branch, [&row](Lifter& in) { in.branch(ExitKind::Jump, in[1], row.formula(in)); });
+    forms.add(row.names, Class::Branch,
+              [&row](Lifter& in) { in.branch(ExitKind::Jump, targetOf(in), row.formula(in)); });
   }
   for (const Comparison& row : kComparisons) {
     forms.add(fmt::format("J4_{}_{{t,f}}p{{0,1}}_jump_{{t,nt}}", row.names), Class::Branch, [&row](Lifter& in) {

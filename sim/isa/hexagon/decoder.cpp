@@ -286,6 +286,7 @@ DecodedPacket Decoder::decodeWordByWord(std::span<const uint32_t> words, GuestAd
   const llvm::InstrItineraryData itineraries = llvm_.subtarget().getInstrItineraryForCPU(kModelledCpu);
   while (!words.empty()) {
     const std::vector<uint32_t> alone = firstAlone(words);
+    const uint32_t word = words[alone.size() - 1];
     words = words.subspan(alone.size());
     llvm::MCInst bundle;
     if (isExtender(alone.back())) {
@@ -295,7 +296,7 @@ DecodedPacket Decoder::decodeWordByWord(std::span<const uint32_t> words, GuestAd
     const std::optional<size_t> companions = decodeInCompany(alone, pc, bundle);
     if (!companions) {
       const bool decodesBare = alone.size() > 1 && decodeInCompany(std::span(alone).last(1), pc, bundle);
-      return {decodesBare ? Status::StrayExtender : Status::Undefined, packet.size};
+      return {.status = decodesBare ? Status::StrayExtender : Status::Undefined, .size = packet.size, .badWord = word};
     }
     const Parts parts = partsOf(llvm_, bundle, *companions);
     for (const llvm::MCInst* part : parts) {

@@ -85,7 +85,12 @@ Root prepareRoot(uint64_t bits) {
 }
 
 /// The first eight fraction bits of the reciprocal of the middle of each 128th of [1, 2).
-uint64_t reciprocalSeed(uint64_t index) { return (262144 / (257 + 2 * index) + 1) / 2 - 256; }
+uint64_t reciprocalSeed(uint64_t index) {
+  // These two lie within a thousandth of a tie, and the architecture has them rounded the other way.
+  if (index == 112) return 17;
+  if (index == 127) return 0;
+  return (262144 / (257 + 2 * index) + 1) / 2 - 256;
+}
 
 /// Likewise for the inverse root, over 64ths of [2, 4) and then of [1, 2).
 uint64_t inverseRootSeed(uint64_t index) {
@@ -93,6 +98,13 @@ uint64_t inverseRootSeed(uint64_t index) {
   uint64_t seed = 256;
   while ((2 * seed + 1) * (2 * seed + 1) * middle <= uint64_t{1} << 27) ++seed;
   return seed - 256;
+}
+
+/// a * b + c, but a zero quotient keeps its sign when a zero correction is added to it.
+FloatResult correct(const ir::SoftFloat& soft, const FloatNumber& a, const FloatNumber& b, const FloatNumber& c) {
+  const FloatResult result = soft.multiplyAdd(a, b, c);
+  const bool addsNothing = c.isZero() && (a.isZero() || b.isZero()) && result.value != soft.defaultNan();
+  return addsNothing ? FloatResult{soft.zero(c.negative)} : result;
 }
 
 template <Format kFormat, unsigned kBits, bool kTruncates>
@@ -154,7 +166,7 @@ uint64_t rootScale(uint64_t radicand, uint64_t, uint64_t) { return prepareRoot(r
 FloatResult multiplyAddQuietly(const FloatOperands& operands, Rounding) {
   const ir::SoftFloat soft = singles(Rounding::NearestEven);
   const FloatNumber a = soft.unpack(operands.a), b = soft.unpack(operands.b), c = soft.unpack(operands.c);
-  const uint64_t result = soft.multiplyAdd(a, b, c).value;
+  const uint64_t result = correct(soft, a, b, c).value;
   if (!a.isInfinite() && !b.isInfinite() && !c.isInfinite())
     return {soft.unpack(result).isInfinite() ? result - 1 : result};
   const bool cancels =
@@ -166,10 +178,7 @@ FloatResult multiplyAddScaled(const FloatOperands& operands, Rounding rounding) 
   const ir::SoftFloat soft = singles(rounding);
   const int power = static_cast<int>(signExtend(operands.c >> 32, 8));
   const FloatNumber a = soft.unpack(operands.a), b = soft.unpack(operands.b), c = soft.unpack(operands.c);
-  const FloatResult result = soft.multiplyAdd(scaled(a, power), b, scaled(c, power));
-  // A zero quotient keeps its sign when a zero correction is added.
-  const bool addsNothing = c.isZero() && (a.isZero() || b.isZero()) && result.value != soft.defaultNan();
-  return addsNothing ? FloatResult{soft.zero(c.negative)} : result;
+  return correct(soft, scaled(a, power), b, scaled(c, power));
 }
 
 uint64_t fixFactor(uint64_t factor, uint64_t other, uint64_t) {

@@ -135,7 +135,8 @@ ir::Packet liftPacket(const DecodedPacket& packet, GuestAddress pc) {
   using ir::TrapCause;
   if (packet.status == Status::Truncated)
     return trappingPacket(pc, kWordBytes, TrapCause::FetchFault, raw(pc) + packet.size);
-  if (packet.status == Status::Undefined) return trappingPacket(pc, packet.size, TrapCause::IllegalInstruction, 0);
+  if (packet.status == Status::Undefined)
+    return trappingPacket(pc, packet.size, TrapCause::IllegalInstruction, packet.badWord);
 
   Lifter lift(pc, packet.size);
   const bool forwards = std::ranges::any_of(packet.instructions, forwardsLoad);

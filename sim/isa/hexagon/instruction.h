@@ -100,6 +100,8 @@ struct DecodedPacket {
   std::vector<Instruction> instructions;
   bool endsInnerLoop = false;
   bool endsOuterLoop = false;
+  /// The one that makes it Undefined.
+  uint32_t badWord = 0;
 };
 
 }  // namespace stickler::isa::hexagon

@@ -156,7 +156,7 @@ void addSystemForms(Forms& forms) {
   forms.add("Y2_icinva", Class::System, [](Lifter& in) { in.builder().system(kInvalidateCode); });
   // There is one thread, and the caches hold no data of their own.
   forms.add("Y2_{isync,syncht,barrier} J2_pause", Class::System, [](Lifter&) {});
-  forms.add("Y2_dc{fetchbo,cleana,cleaninva,inva} Y{4,5}_l2fetch Y4_trace J4_hintjumpr", Class::Alu, [](Lifter&) {});
+  forms.add("Y2_dc{fetchbo,cleana,cleaninva,inva} Y{4,5}_l2fetch J4_hintjumpr", Class::Alu, [](Lifter&) {});
 }
 
 SystemRegisters::SystemRegisters(machine::Machine& machine) : machine_(machine) {
