@@ -29,20 +29,30 @@ class Target:
 
     compiler: Callable[[str, Path, list[str], Path], list[str]]
     peer: list[str]
+    levels: Sequence[str] = ("-O0", "-O2")
 
 
 def riscv_linux_gcc(_stickler: str, source: Path, flags: list[str], output: Path) -> list[str]:
     return ["riscv64-linux-gnu-gcc", "-static", "-w", *flags, str(source), "-o", str(output), "-lm"]
 
 
+def hexagon_clang(stickler: str, source: Path, flags: list[str], output: Path) -> list[str]:
+    # Many of the tests are older than prototypes, which clang no longer forgives by default.
+    lenient = ["-std=gnu11", "-w", "-Wno-implicit-int", "-Wno-implicit-function-declaration", "-Wno-int-conversion",
+               "-Wno-incompatible-pointer-types", "-Wno-return-mismatch", "-DSIGNAL_SUPPRESS"]
+    return [stickler, "build", str(source), "--target", "hexagon", "-o", str(output), "--", *lenient, *flags]
+
+
 TARGETS = {
     "riscv64": Target(riscv_linux_gcc, ["qemu-riscv64"]),
+    "hexagon": Target(hexagon_clang, ["qemu-hexagon"], ("-O0", "-O2", "-Os")),
 }
 
 
 class Verdict(enum.Enum):
     PASSED = "pass"
     FAILED = "FAIL on Stickler alone"
+    ILLEGAL_PACKET = "are reported for an illegal packet"
     PEER_FAILED = "fail under QEMU"
     NOT_BUILT = "do not build"
 
@@ -65,13 +75,14 @@ def flags_of(source: Path) -> list[str]:
     return [flag for options in wanted for flag in options.split()]
 
 
-def run(command: Sequence[str]) -> Optional[bytes]:
-    """The output of a command that succeeds, without its stack addresses: each simulator puts the stack elsewhere."""
+def run(command: Sequence[str], seconds: int = SECONDS_TO_RUN) -> subprocess.CompletedProcess[bytes]:
+    """The output loses its stack addresses: each simulator puts the stack elsewhere."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS_TO_RUN)
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        return None
-    return re.sub(rb"0x[0-9a-f]{9,}", b"ADDRESS", done.stdout) if done.returncode == 0 else None
+        return subprocess.CompletedProcess(command, 124, b"", b"")
+    done.stdout = re.sub(rb"0x[0-9a-f]{8,}", b"ADDRESS", done.stdout)
+    return done
 
 
 def judge(arguments: argparse.Namespace, source: Path, level: str) -> Verdict:
@@ -80,40 +91,50 @@ def judge(arguments: argparse.Namespace, source: Path, level: str) -> Verdict:
     expected = program.with_suffix(".out")
     if not expected.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
-        if run(target.compiler(arguments.stickler, source, [level, *flags_of(source)], program)) is None:
+        if run(target.compiler(arguments.stickler, source, [level, *flags_of(source)], program)).returncode != 0:
             return Verdict.NOT_BUILT
-        output = run([*target.peer, str(program)])
-        if output is None:
+        peer = run([*target.peer, str(program)], arguments.peer_seconds)
+        if peer.returncode != 0:
             return Verdict.PEER_FAILED
-        expected.write_bytes(output)
+        expected.write_bytes(peer.stdout)
     grant = ["--allow-write", "/tmp"] if b"tmpnam" in source.read_bytes() else []
-    command = [arguments.stickler, "run", "--engine", arguments.engine, *grant, str(program)]
-    return Verdict.PASSED if run(command) == expected.read_bytes() else Verdict.FAILED
+    done = run([arguments.stickler, "run", "--engine", arguments.engine, *grant, str(program)])
+    if b"[illegal-packet]" in done.stderr:
+        return Verdict.ILLEGAL_PACKET
+    return Verdict.PASSED if done.returncode == 0 and done.stdout == expected.read_bytes() else Verdict.FAILED
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def make_parser(description: str, work: Path) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--target", choices=TARGETS, default="riscv64")
     parser.add_argument("--stickler", default=os.environ.get("STICKLER", str(ROOT / "build" / "stickler")))
     parser.add_argument("--engine", choices=["jit", "interpreter"], default="jit")
-    parser.add_argument("--sources", type=Path, default=ROOT / "build" / "torture" / "sources", metavar="DIR")
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "torture", metavar="DIR")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth test")
+    parser.add_argument("--work", type=Path, default=work, metavar="DIR")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    return parser.parse_args()
+    parser.add_argument("--peer-seconds", type=int, default=SECONDS_TO_RUN, metavar="N", help="QEMU's time limit")
+    return parser
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    cases = [(source, level) for source in unpack(arguments.sources)[::arguments.every] for level in ("-O0", "-O2")]
+def judge_all(arguments: argparse.Namespace, cases: list[tuple[Path, str]]) -> int:
+    """Takes sources with their optimisation levels, and gives the exit status."""
     counts: collections.Counter[Verdict] = collections.Counter()
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
         for (source, level), verdict in zip(cases, pool.map(lambda case: judge(arguments, *case), cases)):
             counts[verdict] += 1
             if verdict != Verdict.PASSED:
                 print(f"{source.parent.name}/{source.name} {level}: {verdict.value}", flush=True)
-    print(f"{arguments.target}: {len(cases)} programs:", ", ".join(f"{counts[each]} {each.value}" for each in Verdict))
+    print(f"{arguments.target}: {len(cases)} programs:",
+          ", ".join(f"{counts[each]} {each.value}" for each in Verdict if counts[each] or each == Verdict.FAILED))
     return 0 if counts[Verdict.PASSED] > 0 and counts[Verdict.FAILED] == 0 else 1
+
+
+def main() -> int:
+    parser = make_parser(__doc__, ROOT / "build" / "torture")
+    parser.add_argument("--sources", type=Path, default=ROOT / "build" / "torture" / "sources", metavar="DIR")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth test")
+    arguments = parser.parse_args()
+    sources = unpack(arguments.sources)[::arguments.every]
+    return judge_all(arguments, [(source, level) for source in sources for level in TARGETS[arguments.target].levels])
 
 
 if __name__ == "__main__":
