@@ -1,0 +1,244 @@
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <boost/json.hpp>
+#include <map>
+#include <sstream>
+
+#include "harness/guest.h"
+
+namespace stickler::test {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::string_view kExit = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)\n";
+
+constexpr std::string_view kCalls = R"c(
+    __asm__(".globl _start; _start: li sp, 0x80100000; call main; li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)");
+    volatile int ticks;
+    int* volatile published;
+    int plain;
+    static inline int twice(int x) { ticks = x; return 2 * x; }
+    __attribute__((noinline)) int leaf(int x) { return twice(x) + ticks; }
+    __attribute__((noinline)) int deep(int n) { return n == 0 ? leaf(1) : deep(n - 1) * ticks; }
+    int main(void) {
+      for (int i = 0; i < LIMIT; ++i) plain += leaf(i);
+      published = &plain;
+      *(volatile char*)0x10000000 = 'k';
+      return deep(2) < 0;
+    })c";
+
+const std::string& callsProgram() {
+  static Workspace workspace;
+  static const std::string program = workspace.compile(kCalls, Target::Riscv64, {"-O2", "-g", "-DLIMIT=3"});
+  return program;
+}
+
+std::vector<std::string> linesOf(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+std::vector<json::object> records(std::vector<std::string> options, std::string_view type,
+                                  const std::string& program = callsProgram()) {
+  options.insert(options.begin(), {"trace", "--format", "jsonl"});
+  options.push_back(program);
+  std::vector<json::object> found;
+  for (const std::string& line : linesOf(stickler(options).out)) {
+    json::object record = json::parse(line).as_object();
+    if (record.at("type").as_string() == type) found.push_back(std::move(record));
+  }
+  return found;
+}
+
+int64_t numberAt(const json::object& record, std::string_view key) { return record.at(key).as_int64(); }
+
+TEST_CASE("the commit log follows Spike's to the letter") {
+  Workspace workspace;
+  const std::string program = workspace.assemble(fmt::format(R"(
+      .option norvc
+      lui t0, 2
+      csrs mstatus, t0
+      auipc s2, 0x100
+      sh t0, 0(s2)
+      amoadd.w a0, t0, (s2)
+      fdiv.s ft1, ft0, ft0
+      fcvt.d.w ft0, zero
+      fdiv.d ft4, ft0, ft0
+      fdiv.d ft1, ft0, ft0
+      csrrw ra, fcsr, zero
+      auipc t0, 0
+      addi t0, t0, 16
+      csrw mepc, t0
+      mret
+      .option rvc
+      c.li a0, 1
+      c.nop
+      {})",
+                                                             kExit));
+  const std::string log = stickler({"trace", "--format", "spike", "--to", "16", program}).out;
+  CHECK("\n" + log == R"(
+core   0: 3 0x0000000080000000 (0x000022b7) x5  0x0000000000002000
+core   0: 3 0x0000000080000004 (0x3002a073) c768_mstatus 0x0000000200002000
+core   0: 3 0x0000000080000008 (0x00100917) x18 0x0000000080100008
+core   0: 3 0x000000008000000c (0x00591023) mem 0x0000000080100008 0x2000
+core   0: 3 0x0000000080000010 (0x0059252f) x10 0x0000000000002000 mem 0x0000000080100008 mem 0x0000000080100008 0x00004000
+core   0: 3 0x0000000080000014 (0x180070d3) f1  0xffffffff7fc00000 c768_mstatus 0x8000000200006000
+core   0: 3 0x0000000080000018 (0xd2000053) f0  0x0000000000000000
+core   0: 3 0x000000008000001c (0x1a007253) c1_fflags 0x0000000000000010 f4  0x7ff8000000000000
+core   0: 3 0x0000000080000020 (0x1a0070d3) f1  0x7ff8000000000000 c1_fflags 0x0000000000000010
+core   0: 3 0x0000000080000024 (0x003010f3) x1  0x0000000000000010 c1_fflags 0x0000000000000000 c2_frm 0x0000000000000000
+core   0: 3 0x0000000080000028 (0x00000297) x5  0x0000000080000028
+core   0: 3 0x000000008000002c (0x01028293) x5  0x0000000080000038
+core   0: 3 0x0000000080000030 (0x34129073) c833_mepc 0x0000000080000038
+core   0: 3 0x0000000080000034 (0x30200073) c768_mstatus 0x8000000200006080
+core   0: 0 0x0000000080000038 (0x4505) x10 0x0000000000000001
+core   0: 0 0x000000008000003a (0x0001)
+)");
+}
+
+TEST_CASE("a text trace shows the place, the instruction and its results") {
+  const Result result = stickler({"trace", "--no-timing", "--function", "leaf", "--to", "40", callsProgram()});
+  CHECK(result.status == 0);
+  CHECK(result.err == "k");
+  CHECK(contains(result.out, "leaf+0x"));
+  CHECK(contains(result.out, ".c:6"));
+  CHECK(contains(result.out, "]=0x00000001\n"));
+  CHECK_FALSE(contains(result.out, "main"));
+}
+
+TEST_CASE("a JSONL trace has every instruction, between a header and an end") {
+  const std::vector<json::object> instructions = records({}, "instruction");
+  CHECK(numberAt(records({}, "header").at(0), "schema") == 1);
+  CHECK(numberAt(records({}, "end").at(0), "retired") == std::ssize(instructions));
+  for (size_t index = 1; index < instructions.size(); ++index) {
+    CHECK(numberAt(instructions[index], "index") == index);
+    CHECK(numberAt(instructions[index], "cycle") > numberAt(instructions[index - 1], "cycle"));
+  }
+  CHECK(instructions.back().at("accesses") ==
+        json::parse(R"([{"kind": "store", "address": "0x100000", "size": 4, "value": "0x5555"}])"));
+
+  SUBCASE("and a filter only leaves records out") {
+    const auto only = [&](const auto& keeps) {
+      std::vector<json::object> kept;
+      std::ranges::copy_if(instructions, std::back_inserter(kept), keeps);
+      REQUIRE(!kept.empty());
+      return kept;
+    };
+    CHECK(records({"--from", "7", "--to", "22"}, "instruction") == only([](const json::object& record) {
+            return numberAt(record, "index") >= 7 && numberAt(record, "index") < 22;
+          }));
+    CHECK(records({"--function", "twice"}, "instruction") ==
+          only([](const json::object& record) { return record.at("function") == "twice"; }));
+    const std::string pc(instructions[2].at("pc").as_string());
+    CHECK(records({"--addresses", pc + ":1"}, "instruction") == std::vector{instructions[2]});
+    CHECK(records({"--from", "1M"}, "instruction").empty());
+  }
+}
+
+TEST_CASE("a trace keeps the run's status, and shows the trap that ended it") {
+  Workspace workspace;
+  const std::string program = workspace.assemble("li a0, 8\nld a0, 0(a0)");
+  const std::string path = workspace.path() / "a trace é.jsonl";
+  CHECK(stickler({"trace", "-o", path, program}).status == 139);
+  CHECK(contains(readFile(path), R"("cause":"load-fault","value":"0x8")"));
+  CHECK(contains(stickler({"trace", program}).out, "trap: load-fault 0x8"));
+}
+
+TEST_CASE("a closed pipe ends a trace quietly") {
+  Workspace workspace;
+  const std::string program = workspace.assemble("1: addi a0, a0, 1\nj 1b");
+  const Result result = runProgram({"sh", "-c", R"("$STICKLER" trace "$0" | head -n 2)", program});
+  CHECK(linesOf(result.out).size() == 2);
+  CHECK(result.err.empty());
+}
+
+TEST_CASE("what cannot be traced is refused, and leaves no file") {
+  const Workspace workspace;
+  const std::string path = workspace.path() / "trace";
+  const std::pair<std::vector<std::string>, const char*> mistakes[] = {
+      {{"-o", path, "--function", "laef"}, "did you mean 'leaf'?"},
+      {{"-o", path, "--format", "spike", "--effects"}, "no form for effects"},
+      {{"-o", path, "--from", "9", "--to", "3"}, "--from lies after --to"},
+      {{"-o", callsProgram()}, "would replace the program"},
+      {{"-o", "/dev/full"}, "No space left"},
+  };
+  for (auto [arguments, problem] : mistakes) {
+    arguments.insert(arguments.begin(), "trace");
+    arguments.push_back(callsProgram());
+    const Result result = stickler(arguments);
+    INFO(result.err);
+    CHECK(result.status == 125);
+    CHECK(contains(result.err, problem));
+    CHECK(std::filesystem::is_empty(workspace.path()));
+  }
+}
+
+std::map<std::string, int64_t> foldedStacks(const std::string& program) {
+  std::map<std::string, int64_t> stacks;
+  for (const std::string& line : linesOf(stickler({"profile", "--format", "folded", program}).out)) {
+    stacks[line.substr(0, line.rfind(' '))] = std::stoll(line.substr(line.rfind(' ')));
+  }
+  return stacks;
+}
+
+std::vector<std::string> namesOf(const std::map<std::string, int64_t>& stacks) {
+  std::vector<std::string> names;
+  for (const auto& [name, cycles] : stacks) names.push_back(name);
+  return names;
+}
+
+TEST_CASE("a profile accounts for every cycle") {
+  const int64_t total = numberAt(records({}, "end").at(0), "cycles");
+  int64_t sum = 0;
+  const auto stacks = foldedStacks(callsProgram());
+  for (const auto& [name, cycles] : stacks) sum += cycles;
+  CHECK(sum == total);
+  CHECK(stacks.contains("_start;main;leaf"));
+  CHECK(stacks.contains("_start;main;deep;deep;deep"));
+
+  const std::string text = stickler({"profile", callsProgram()}).out;
+  CHECK(contains(text, fmt::format("{} cycles", total)));
+  CHECK(contains(text, ".c:6 (twice)"));
+
+  const Workspace workspace;
+  const std::string path = workspace.path() / "callgrind.out";
+  stickler({"profile", "--format", "callgrind", "-o", path, callsProgram()});
+  const Result annotated =
+      runProgram({"callgrind_annotate", "--show=Cycles", "--auto=no", "--show-percs=no", "--inclusive=yes", path});
+  INFO(annotated.out);
+  CHECK(annotated.status == 0);
+  CHECK(annotated.err.empty());
+  CHECK(contains(annotated.out, fmt::format("{}  PROGRAM TOTALS", total)));
+  CHECK(contains(annotated.out, ".c:leaf"));
+}
+
+TEST_CASE("stacks stay right across tail calls, traps and jumps out of calls") {
+  Workspace workspace;
+  const std::string program = workspace.assemble(fmt::format(R"(
+      la t0, handler; csrw mtvec, t0
+      call outer
+      {}
+      .macro function name
+      .balign 4; .globl \name; .type \name, @function; \name:
+      .endm
+      function outer; mv s0, ra; call first; call thrower; unimp; .Lcaught: call last; mv ra, s0; ret
+      function first; nop; j second
+      function second; ecall; ret
+      function thrower; call unwinder
+      function unwinder; j .Lcaught
+      function last; ret
+      function handler; csrr t0, mepc; addi t0, t0, 4; csrw mepc, t0; mret
+      )",
+                                                             kExit));
+  CHECK(namesOf(foldedStacks(program)) ==
+        std::vector<std::string>{"_start", "_start;outer", "_start;outer;first", "_start;outer;last",
+                                 "_start;outer;second", "_start;outer;second;handler", "_start;outer;thrower",
+                                 "_start;outer;thrower;unwinder"});
+}
+
+}  // namespace
+}  // namespace stickler::test
