@@ -20,7 +20,8 @@ std::vector<Probe> cover(std::vector<Probe> accesses, int32_t lineBytes) {
     const bool follows = !probes.empty() && probes.back().base == access.base;
     const bool bracketed = follows && index + 1 < accesses.size() && accesses[index + 1].base == access.base &&
                            accesses[index + 1].offset - probes.back().offset <= lineBytes;
-    if (!bracketed && !(follows && probes.back().offset == access.offset)) probes.push_back(access);
+    const bool repeated = follows && probes.back().offset == access.offset;
+    if (!bracketed && !repeated) probes.push_back(access);
   }
   return probes;
 }

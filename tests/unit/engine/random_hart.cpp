@@ -238,7 +238,7 @@ RandomHart::RandomHart(machine::Machine& machine, uint64_t seed) : state_(machin
   traits_.addressWidth = vliw ? Width::Bits32 : Width::Bits64;
   traits_.floatRules = vliw ? ir::FloatRules{false, true, true, UINT32_MAX, UINT64_MAX}
                             : ir::FloatRules{true, false, false, 0x7fc00000, 0x7ff8ULL << 48};
-  for (uint16_t index = 0; index < (vliw ? 8 : 11); ++index)
+  for (int index = 0; index < (vliw ? 8 : 11); ++index)
     traits_.hotRegisters.push_back(static_cast<Register>(index * 2));
   for (uint16_t index = 0; !vliw && index < kFloats; ++index) {
     traits_.floatRegisters.push_back(static_cast<Register>(kFirstFloat + index));
