@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "report/diagnostics.h"
 #include "report/source_line.h"
