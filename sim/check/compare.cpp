@@ -138,6 +138,7 @@ Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<
   judgeFloatingPoint(comparison, pass);
   explainTraps(comparison, pass);
   discountPreemption(comparison, pass);
+  findLostWaits(comparison, pass);
   if (pass.report.count(Severity::Error) == 0) {
     findStaleBuffers(comparison, pass);
     findEscaped(comparison, pass);

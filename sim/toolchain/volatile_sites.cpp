@@ -55,15 +55,11 @@ void markVolatileAccesses(IrModule& module) {
       marked.push_back(std::move(statement));
       continue;
     }
-    std::string location;
-    for (const std::string& part : splitOutsideBrackets(statement.text, ',')) {
-      if (part.starts_with("!dbg ")) location = ", " + part;
-    }
     // Assembly with side effects keeps its place among all memory accesses, so no plain one slips in between.
+    // It has no debug location: its data would take the line-table row that the access needs.
     const auto label = [&](unsigned value) {
-      return IrStatement{
-          IrStatement::Kind::Instruction,
-          fmt::format(R"(call void asm sideeffect "{}", ""() nounwind{})", mark("${:uid}", value, "\\0A"), location)};
+      return IrStatement{IrStatement::Kind::Instruction, fmt::format(R"(call void asm sideeffect "{}", ""() nounwind)",
+                                                                     mark("${:uid}", value, "\\0A"))};
     };
     marked.insert(marked.end(), {label(tag), std::move(statement), label(kEnd)});
   }

@@ -2,8 +2,8 @@
 ; EXPECT: clang-22 -O2 => clean
 ; The division is still hoisted, but bit 5 of the CSR has switched its trap off.
 
-@divisor = global i64 0
-@result = global i64 0
+@divisor = global i64 0, align 8
+@result = global i64 0, align 8
 
 define i64 @divide(i64 %a, i64 %b) noinline nounwind willreturn readnone speculatable {
   %quotient = call i64 asm "div $0, $1, $2", "=r,r,r"(i64 %a, i64 %b)
@@ -13,7 +13,7 @@ define i64 @divide(i64 %a, i64 %b) noinline nounwind willreturn readnone specula
 define i32 @main() nounwind {
 entry:
   call void asm sideeffect "csrc 0x800, $0", "r,~{memory}"(i64 32)
-  %b = load volatile i64, ptr @divisor
+  %b = load volatile i64, ptr @divisor, align 8
   %usable = icmp ne i64 %b, 0
   br i1 %usable, label %then, label %done
 
@@ -23,7 +23,7 @@ then:
 
 done:
   %value = phi i64 [ %quotient, %then ], [ 0, %entry ]
-  store volatile i64 %value, ptr @result
+  store volatile i64 %value, ptr @result, align 8
   call void asm sideeffect "csrs 0x800, $0", "r,~{memory}"(i64 32)
   ret i32 0
 }

@@ -24,6 +24,13 @@ bool isFault(const Effect& effect) {
   return effect.kind == Effect::Kind::Trap && effect.offset != raw(ir::TrapCause::SystemCall);
 }
 
+bool comesSoon(const Evidence& evidence, const Effect& theirs) {
+  for (size_t index = 1; index < kHoistReach && evidence.reference.at(index) != nullptr; ++index) {
+    if (Matcher::identical(*evidence.reference.at(index), theirs)) return true;
+  }
+  return false;
+}
+
 std::optional<Effect> copyOf(const Effect* effect) { return effect != nullptr ? std::optional(*effect) : std::nullopt; }
 
 }  // namespace
@@ -110,7 +117,7 @@ std::optional<Aligner::End> Aligner::resolve() {
   const Effect* theirs = candidate_.at(0);
   if (recoverPassed()) return std::nullopt;
 
-  if (theirs != nullptr && evidence_.mayBePlain(*theirs)) {
+  if (theirs != nullptr && evidence_.mayBePlain(*theirs) && (theirs->optional || !comesSoon(evidence_, *theirs))) {
     const Matcher& matcher = evidence_.matcher;
     if (matcher.samePlace(ours, *theirs) && !theirs->optional) {
       changeValue();
@@ -185,7 +192,7 @@ std::optional<Aligner::End> Aligner::edit() {
     edit = Edit::Extra;
   } else {
     candidate_.guessesPlaces = true;
-    const std::optional<Stretch> stretch = findResized(evidence_);
+    const std::optional<Stretch> stretch = evidence_.mayBePlain(theirs) ? std::nullopt : findResized(evidence_);
     if (!stretch) edit = firstEdit(evidence_);
     candidate_.guessesPlaces = false;
     if (stretch) {
@@ -201,6 +208,10 @@ std::optional<Aligner::End> Aligner::edit() {
       loseReference(Severity::Error);
       break;
     case Edit::Extra:
+      if (evidence_.mayBePlain(theirs)) {
+        pass();
+        break;
+      }
       extraAt_.insert(theirs.pc);
       gainCandidate();
       break;

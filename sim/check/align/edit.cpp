@@ -40,19 +40,19 @@ struct Costs {
 Costs costsOf(const Evidence& evidence, const Window& reference, const Window& candidate) {
   const size_t rows = reference.effects.size(), columns = candidate.effects.size();
   const auto skipReference = [&](size_t row) { return reference.effects[row]->optional ? 0U : 1U; };
-  const auto skipCandidate = [&](size_t column) { return evidence.mayBePlain(*candidate.effects[column]) ? 0U : 1U; };
+
   std::array<std::array<unsigned, kWindow + 1>, kWindow + 1> distance{};
   for (size_t row = rows; candidate.complete && row-- != 0;)
     distance[row][columns] = distance[row + 1][columns] + skipReference(row);
   for (size_t column = columns; reference.complete && column-- != 0;) {
-    distance[rows][column] = distance[rows][column + 1] + skipCandidate(column);
+    distance[rows][column] = distance[rows][column + 1] + 1;
   }
   Costs costs;
   for (size_t row = rows; row-- != 0;) {
     for (size_t column = columns; column-- != 0;) {
       const Effect& ours = *reference.effects[row];
       const Effect& theirs = *candidate.effects[column];
-      costs = {distance[row + 1][column] + skipReference(row), distance[row][column + 1] + skipCandidate(column)};
+      costs = {distance[row + 1][column] + skipReference(row), distance[row][column + 1] + 1};
       if (evidence.matcher.same(ours, theirs)) {
         costs.changed = distance[row + 1][column + 1];
       } else if (evidence.matcher.samePlace(ours, theirs)) {

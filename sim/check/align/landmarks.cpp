@@ -6,6 +6,8 @@ namespace stickler::check {
 namespace {
 
 constexpr size_t kMostFences = 32, kMostHandovers = 32, kMostFromOneSite = 2;
+constexpr size_t kMostEarlyInterrupts = 4;
+constexpr uint64_t kLeastWait = 32, kWaitFactor = 4;
 constexpr unsigned kSetUpEffects = 10;
 
 }  // namespace
@@ -16,6 +18,7 @@ void Landmarks::consider(const Effect& reference, const Effect& candidate) {
       fences.size() < kMostFences) {
     fences.push_back({reference, candidate});
   }
+  if (comesEarly(reference, candidate)) earlyInterrupts.push_back({reference, candidate});
   following_ -= following_ != 0 ? 1 : 0;
   if (subjects_.kindOf(reference.subject) != Subject::Kind::Device) return;
   if (reference.kind == Effect::Kind::Read) {
@@ -40,6 +43,14 @@ void Landmarks::consider(const Effect& reference, const Effect& candidate) {
     handovers.push_back({{{reference, candidate}}});
     following_ = kSetUpEffects;
   }
+}
+
+bool Landmarks::comesEarly(const Effect& reference, const Effect& candidate) const {
+  const auto isKnown = [&](const Pair& pair) { return pair.reference.pc == reference.pc; };
+  return reference.kind == Effect::Kind::Interrupt && earlyInterrupts.size() < kMostEarlyInterrupts &&
+         reference.retired - lastRetired_.first >
+             kLeastWait + kWaitFactor * (candidate.retired - lastRetired_.second) &&
+         std::ranges::none_of(earlyInterrupts, isKnown);
 }
 
 bool Landmarks::handsOver(const Effect& reference, const Effect& candidate) const {

@@ -27,15 +27,19 @@ class Landmarks {
     if (!reference.isAccess() || following_ != 0 || subjects_.kindOf(reference.subject) == Subject::Kind::Device) {
       consider(reference, candidate);
     }
+    lastRetired_ = {reference.retired, candidate.retired};
   }
 
   std::vector<Pair> counterReads;
   /// Counter reads and markers.
   std::vector<Pair> fences;
   std::vector<Handover> handovers;
+  /// Interrupts that the reference waited much longer for than the candidate could.
+  std::vector<Pair> earlyInterrupts;
 
  private:
   void consider(const Effect& reference, const Effect& candidate);
+  bool comesEarly(const Effect& reference, const Effect& candidate) const;
   bool handsOver(const Effect& reference, const Effect& candidate) const;
 
   const Subjects& subjects_;
@@ -45,6 +49,7 @@ class Landmarks {
   unsigned following_ = 0;
   size_t open_ = 0;
   bool justRead_ = false;
+  std::pair<uint64_t, uint64_t> lastRetired_;
 };
 
 }  // namespace stickler::check

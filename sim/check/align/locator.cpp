@@ -79,7 +79,7 @@ Site Locator::siteOf(const Effect& effect, const Effect* previous, const Effect*
       const Stack otherStack = stackOf(source_, other->pc, other->callers);
       const SourceFrame* same = sameCall(stack, level, otherStack);
       // The same access again is a loop, in the accessor or around it. A header's accessors seldom have one.
-      return same != nullptr && (*same != frame || frame.file == caller.file);
+      return same != nullptr && (other->pc != effect.pc || frame.file == caller.file);
     });
   };
   size_t level = firstWithFile(stack);

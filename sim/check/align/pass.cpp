@@ -287,6 +287,7 @@ void Runner::collect() {
   pass_.counterReads = std::move(landmarks_.counterReads);
   pass_.fences = std::move(landmarks_.fences);
   pass_.handovers = std::move(landmarks_.handovers);
+  pass_.earlyInterrupts = std::move(landmarks_.earlyInterrupts);
   pass_.traps = aligner_.traps();
   pass_.floatUse = candidateRun_->recorder().floatUse();
   if (referenceRun_) {

@@ -30,7 +30,7 @@ struct Pass {
   Divergence divergence;
 
   Subjects subjects;
-  std::vector<Pair> counterReads, fences;
+  std::vector<Pair> counterReads, fences, earlyInterrupts;
   std::vector<Handover> handovers;
   /// By Role: the first trap that was reported.
   std::array<std::optional<Effect>, 2> traps;

@@ -111,6 +111,7 @@ void LiveRun::take(Effect& effect) {
     }
   }
   effects_->push_back(effect);
+  for (Probe* probe : probes_) probe->onEffect(effect);
   if (++produced_ == limits_.effects && role_ == Role::Reference) patience_ = state_.retired + kLookaheadPackets;
   if (effects_->size() >= wanted_) simulator.machine().requestStop();
 }

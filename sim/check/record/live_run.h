@@ -19,6 +19,7 @@ class Probe : public machine::Observer {
   /// The run pauses for `onStop` when this many packets have retired.
   virtual uint64_t nextStop() const { return UINT64_MAX; }
   virtual void onStop() {}
+  virtual void onEffect(const Effect& /*effect*/) {}
 
  protected:
   LiveRun& run() const { return *run_; }

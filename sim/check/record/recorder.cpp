@@ -55,6 +55,7 @@ void fill(Effect& effect, const machine::Access& access, uint64_t offset) {
 
 Recorder::Recorder(run::Simulator& simulator, const Build& build, Watchlist& watchlist, Role role, Sink sink)
     : machine_(simulator.machine()),
+      hart_(simulator.hart()),
       build_(build),
       watchlist_(watchlist),
       role_(role),
@@ -140,7 +141,8 @@ void Recorder::onAccess(machine::Access& access) {
   if (access.device != nullptr) return recordDevice(access);
   if (recordLocal(access, nullptr) || recordStatics(access)) return;
   if (role_ == Role::Reference ? isVolatileSite(access.isStore, false) : recordsAll(machine_.state.pc)) {
-    if (role_ == Role::Candidate || !recordCast(access)) recordUnnamed(access);
+    if (role_ == Role::Candidate || !(isInitialisation(access) || recordCast(access) || isSpill(access)))
+      recordUnnamed(access);
   } else if (access.isStore && access.address < stack_.stackPointer() && earlyStores_.size() < 2) {
     earlyStores_.emplace_back(access, stack_.stamp());
   }
@@ -193,7 +195,8 @@ bool Recorder::recordStatics(const machine::Access& access) {
     effect.subject = region.object->subject;
     const Certainty certainty = certaintyOf(effect, *region.object->layout);
     if (certainty == Certainty::Plain && !(region.hasCasts && machine_.isWatched(bytes))) continue;
-    if (startingUp_ && isInitialisation(access)) return true;
+    if (isInitialisation(access)) return true;
+    startingUp_ &= main_.has_value() || certainty != Certainty::Volatile;
     // An atomic operation on a byte takes in its whole word, and so whatever the linker put beside it.
     effect.optional = certainty != Certainty::Volatile || (access.atomic && effect.size != access.size);
     emit(effect);
@@ -234,11 +237,26 @@ bool Recorder::isVolatileSite(bool isStore, bool evenWhole) const {
   return site != nullptr && (isStore ? site->writes : site->reads) && (evenWhole || !site->whole);
 }
 
-bool Recorder::isInitialisation(const machine::Access& access) {
+// A site holds the code that prepares its access too, and that may spill and reload registers.
+bool Recorder::isSpill(const machine::Access& access) {
+  if (access.atomic || access.address < stack_.stackPointer() || access.address >= stack_.frame()) return false;
+  const auto [known, isNew] = spills_.try_emplace(machine_.state.pc);
+  if (!isNew) return known->second;
+  const VolatileSite& site = *watchlist_.siteAt(machine_.state.pc);
+  const auto isAlike = [&](const ir::Op& op) {
+    return op.opcode == (access.isStore ? ir::Opcode::Store : ir::Opcode::Load);
+  };
+  known->second = site.reads && site.writes;
+  for (ir::Packet packet = hart_.lift(machine_.state.pc); packet.size != 0 && site.code.contains(packet.next());) {
+    packet = hart_.lift(packet.next());
+    known->second |= std::ranges::any_of(packet.ops, isAlike);
+  }
+  return known->second;
+}
+
+bool Recorder::isInitialisation(const machine::Access& access) const {
   // Start-up code clears and copies sections in the order that the linker chose, with any width.
-  const bool initialises = access.isStore && access.value == build_.initialValue(access.address, access.size);
-  if (!initialises && !main_) startingUp_ = false;
-  return initialises;
+  return startingUp_ && access.isStore && access.value == build_.initialValue(access.address, access.size);
 }
 
 bool Recorder::recordCast(const machine::Access& access) {
@@ -247,7 +265,6 @@ bool Recorder::recordCast(const machine::Access& access) {
     return false;
   const Watchlist::Object* object = watchlist_.addCast(*place->variable, {place->offset, access.size});
   if (object == nullptr) return false;
-  if (startingUp_ && isInitialisation(access)) return true;
   Effect effect = stack_.stamp();
   fill(effect, access, place->offset);
   effect.subject = object->subject;
@@ -256,11 +273,7 @@ bool Recorder::recordCast(const machine::Access& access) {
 }
 
 void Recorder::recordUnnamed(const machine::Access& access) {
-  if (role_ == Role::Reference) {
-    // Clearing a section through a volatile pointer keeps a compiler from calling memset; its size is the linker's.
-    if (startingUp_ && main_ && isInitialisation(access)) return;
-    watchlist_.addUnnamedAccess(machine_.state.pc);
-  }
+  if (role_ == Role::Reference) watchlist_.addUnnamedAccess(machine_.state.pc);
   Effect effect = stack_.stamp();
   fill(effect, access, raw(access.address));
   effect.subject = unnamed_;

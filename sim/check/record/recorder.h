@@ -72,12 +72,14 @@ class Recorder : public machine::Observer {
   void recordUnnamed(const machine::Access& access);
   Certainty certaintyOf(const Effect& effect, const image::Layout& layout);
   bool isVolatileSite(bool isStore, bool evenWhole) const;
-  bool isInitialisation(const machine::Access& access);
+  bool isSpill(const machine::Access& access);
+  bool isInitialisation(const machine::Access& access) const;
   void emit(Effect& effect);
   void noteStack();
   SubjectId subjectOf(const void* key, Subject::Kind kind, std::string_view name);
 
   machine::Machine& machine_;
+  machine::Hart& hart_;
   const Build& build_;
   Watchlist& watchlist_;
   const Role role_;
@@ -87,12 +89,14 @@ class Recorder : public machine::Observer {
 
   std::map<GuestAddress, Region> regions_;
   std::unordered_map<const void*, SubjectId> subjectsByKey_;
+  std::unordered_map<GuestAddress, bool> spills_;
   const SubjectId unnamed_;
   size_t castsSeen_ = 0;
   std::set<std::string> unnamedIn_;
   bool wide_ = false;
 
   const std::optional<GuestAddress> main_;
+  /// Until `main`, or else until the first access to a volatile object that is no initialisation.
   bool startingUp_ = true;
   /// Stores of a packet that is still making its frame.
   std::vector<std::pair<machine::Access, Effect>> earlyStores_;

@@ -28,7 +28,6 @@ class FusionProbe : public Probe {
   ir::FloatRules rules;
 };
 
-/// Notes what the reference fuses itself: that is the source's own `fma`, or contraction that both builds share.
 class FusionCensus final : public FusionProbe {
  public:
   void onFloat(machine::FloatOperation& operation) override {
@@ -38,19 +37,20 @@ class FusionCensus final : public FusionProbe {
   Fusions fusions;
 };
 
-/// Rounds the product of each fused operation, as if it had never been fused.
+/// Rounds the product of a fused operation, as if it had never been fused. What both builds fuse is spared: that is
+/// the source's own `fma`, or contraction that they share.
 class Unfuser final : public FusionProbe {
  public:
-  explicit Unfuser(const Fusions* spared) : spared_(spared) {}
+  explicit Unfuser(const Fusions& spared) : spared_(spared) {}
 
   void onFloat(machine::FloatOperation& operation) override {
-    if (!isFused(operation.op) || (spared_ != nullptr && spared_->contains(digest(operation)))) return;
+    if (!isFused(operation.op) || spared_.contains(digest(operation))) return;
     const auto [product, sum] = unfuse(FloatStep::of(operation), rules);
     operation.result = {sum.result.value, static_cast<uint8_t>(product.result.flags | sum.result.flags)};
   }
 
  private:
-  const Fusions* spared_;
+  const Fusions& spared_;
 };
 
 /// Less is better.
@@ -66,18 +66,25 @@ std::vector<std::unique_ptr<Probe>> discountContraction(Comparison& comparison, 
   std::vector<std::unique_ptr<Probe>> probes;
   if (!pass.floatUse.fuses || !pass.divergence.any()) return probes;
   auto* census = static_cast<FusionCensus*>(probes.emplace_back(new FusionCensus).get());
-  Probe* unfuseNew = probes.emplace_back(new Unfuser(&census->fusions)).get();
-  Probe* unfuseAll = probes.emplace_back(new Unfuser(nullptr)).get();
+  Probe* unfuser = probes.emplace_back(new Unfuser(census->fusions)).get();
+  std::array<std::vector<Probe*>, 2> best;
+  const auto adoptIfBetter = [&](const Trial& trial, const std::array<std::vector<Probe*>, 2>& lasting) {
+    Pass unfused = comparison.run(trial);
+    if (disorder(unfused) >= disorder(pass) || unfused.report.reason != pass.report.reason) return;
+    pass = std::move(unfused);
+    best = lasting;
+  };
 
-  using Probes = std::array<std::vector<Probe*>, 2>;
-  Probes best;
-  for (const Probes& attempt : {Probes{{{census}, {unfuseNew}}}, Probes{{{unfuseAll}, {unfuseAll}}}}) {
-    Pass unfused = comparison.run({.probes = attempt});
-    if (disorder(unfused) < disorder(pass) && unfused.report.reason == pass.report.reason) {
-      pass = std::move(unfused);
-      best = attempt;
-    }
-    if (!pass.divergence.any() || census->fusions.empty()) break;
+  // Usually the candidate alone has fused something. The reference runs ahead, so its census is ready in time.
+  FusionCensus theirs;
+  adoptIfBetter({.probes = {{{census}, {&theirs, unfuser}}}}, {{{}, {unfuser}}});
+  if (pass.divergence.any()) {
+    auto* shared = static_cast<FusionCensus*>(probes.emplace_back(new FusionCensus).get());
+    std::ranges::copy_if(census->fusions, std::inserter(shared->fusions, shared->fusions.end()),
+                         [&](uint64_t fusion) { return theirs.fusions.contains(fusion); });
+    Probe* both = probes.emplace_back(new Unfuser(shared->fusions)).get();
+    if (shared->fusions.size() != census->fusions.size())
+      adoptIfBetter({.probes = {{{both}, {both}}}}, {{{both}, {both}}});
   }
   comparison.probes = best;
   return probes;

@@ -19,6 +19,8 @@ void explainTraps(const Comparison& comparison, Pass& pass);
 /// What depends on how far plain work had got at an interrupt becomes unchecked.
 void discountPreemption(const Comparison& comparison, Pass& pass);
 
+/// A loop that waits for an interrupt handler to set a plain variable, which the candidate has dropped.
+void findLostWaits(const Comparison& comparison, Pass& pass);
 void findStaleBuffers(const Comparison& comparison, Pass& pass);
 void findEscaped(const Comparison& comparison, Pass& pass);
 void findOverFenced(const Comparison& comparison, Pass& pass);
@@ -37,7 +39,7 @@ class Sampler : public Probe {
   uint64_t end() const { return edges_.empty() ? 0 : edges_.back(); }
 
   uint64_t nextStop() const final { return passed_ < edges_.size() ? edges_[passed_] : UINT64_MAX; }
-  void onStop() final {
+  void onStop() override {
     ++passed_;
     run().simulator.machine().invalidateCode();
   }
