@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/diagnostics.h"
+#include "report/html.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/terminal.h"
@@ -50,6 +51,7 @@ void ReportOptions::declare(CommandLine& line) {
   line.heading("The report");
   line.choice("format", format, {"text", "json", "sarif"}, "the report's format (default: text)");
   line.option("output,o", "FILE", output, "write the report here, and not to standard output");
+  line.option("html", "FILE", html, "also write a page with both builds' effects and code side by side");
   line.choice("fail-on", failOn, {"error", "warning", "note"},
               "the least severity that gives status 1 (default: error)");
   line.option("baseline", "REPORT.json", baseline, "mark findings as new, known or fixed, and fail only on new ones");
@@ -58,7 +60,9 @@ void ReportOptions::declare(CommandLine& line) {
 void ReportOptions::protect(const std::vector<std::string>& inputs) const {
   for (const std::string& input : inputs) {
     std::error_code ignored;
-    if (std::filesystem::equivalent(input, output, ignored)) throw UserError("the report would replace " + input);
+    for (const std::string& report : {output, html.value_or(output)}) {
+      if (std::filesystem::equivalent(input, report, ignored)) throw UserError("the report would replace " + input);
+    }
   }
 }
 
@@ -66,7 +70,10 @@ int ReportOptions::deliver(const MachineOptions& machine, const std::function<ch
   // A bad path must not waste a run.
   const std::optional<report::EarlierFindings> earlier =
       baseline ? std::optional(report::readFindings(*baseline)) : std::nullopt;
+  if (html == output) throw UserError("--html needs a file of its own, apart from the report's");
   OutputFile file(output);
+  std::optional<OutputFile> page;
+  if (html) page.emplace(*html);
   check::Report result;
   try {
     result = compare();
@@ -83,6 +90,10 @@ int ReportOptions::deliver(const MachineOptions& machine, const std::function<ch
       earlier ? std::optional(report::compareWithBaseline(result, *earlier)) : std::nullopt;
   file.write(render(*this, result, changes));
   file.commit();
+  if (page) {
+    page->write(report::renderHtml(result, changes));
+    page->commit();
+  }
   if (output != "-") fmt::print(stderr, "{}\n", report::summarise(result));
   writeStatistics(machine, result);
   return report::exitStatus(result, failOn, changes);

@@ -14,6 +14,7 @@ struct ReportOptions {
 
   Format format = Format::Text;
   std::string output = "-";
+  std::optional<std::string> html;
   std::optional<std::string> baseline;
   check::Severity failOn = check::Severity::Error;
 

@@ -20,6 +20,7 @@ int diffCommand(CommandLine& line) {
     options.run.arguments = {"program"};
     options.run.arguments.insert(options.run.arguments.end(), operands.afterDashes.begin(), operands.afterDashes.end());
     options.run.input = std::make_shared<host::SharedInput>();
+    options.keepTimeline = reporting.html.has_value();
     options.referenceLabel = referencePath;
     options.candidateLabel = candidatePath;
     return check::compare(std::make_shared<const image::Program>(image::loadProgram(referencePath)), candidate,

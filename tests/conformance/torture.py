@@ -97,8 +97,7 @@ def judge(arguments: argparse.Namespace, source: Path, level: str) -> Verdict:
         if peer.returncode != 0:
             return Verdict.PEER_FAILED
         expected.write_bytes(peer.stdout)
-    grant = ["--allow-write", "/tmp"] if b"tmpnam" in source.read_bytes() else []
-    done = run([arguments.stickler, "run", "--engine", arguments.engine, *grant, str(program)])
+    done = run([arguments.stickler, "run", "--engine", arguments.engine, str(program)])
     if b"[illegal-packet]" in done.stderr:
         return Verdict.ILLEGAL_PACKET
     return Verdict.PASSED if done.returncode == 0 and done.stdout == expected.read_bytes() else Verdict.FAILED
