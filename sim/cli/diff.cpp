@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/comparison.h"
+#include "report/saved_trace.h"
 
 namespace stickler::cli {
 
@@ -23,6 +24,10 @@ int diffCommand(CommandLine& line) {
     options.keepTimeline = reporting.html.has_value();
     options.referenceLabel = referencePath;
     options.candidateLabel = candidatePath;
+    if (report::isSavedTrace(referencePath)) {
+      const check::SourceFactory saved = report::openSavedTrace(referencePath, *candidate, options);
+      return check::compare(saved, candidate, options);
+    }
     return check::compare(std::make_shared<const image::Program>(image::loadProgram(referencePath)), candidate,
                           options);
   });

@@ -40,7 +40,10 @@ int traceCommand(CommandLine& line) {
     trace->begin();
     outcome = session.run();
   }
-  trace->finish(outcome);
+  // Unlike the instruction limit, --until and --max-effects say how far to look, so the trace is complete.
+  const bool stopped = outcome.kind == run::Outcome::Kind::LimitReached &&
+                       session.simulator().machine().state.retired != machine.maxInstructions;
+  trace->finish(stopped ? run::Outcome{run::Outcome::Kind::Paused, outcome.status} : outcome);
   file.commit();
   return session.finish(outcome);
 }

@@ -69,8 +69,8 @@ class TextWriter final : public StepWriter {
   void write(const ir::Trap& trap) override {
     context_.out.decimal(raw(context_.state.cycles), kCycleColumn)
         << context_.columnsFor(trap.pc)
-        << fmt::format("trap: {} {:#x}{}{}\n", kTrapNames[raw(trap.cause)], trap.value, trap.detail.empty() ? "" : ": ",
-                       trap.detail);
+        << fmt::format("trap: {} {:#x}{}{}\n", ir::kTrapNames[raw(trap.cause)], trap.value,
+                       trap.detail.empty() ? "" : ": ", trap.detail);
   }
 
  private:

@@ -13,9 +13,8 @@ std::unique_ptr<Trace> startTrace(run::Simulator& simulator, const TraceOptions&
       throw UserError("Spike's commit log is only for RISC-V programs", "use --format text or jsonl");
     }
   }
-  if (options.format == TraceFormat::Perfetto || options.effectsOnly)
-    throw UserError("tracing effects is not implemented");
-  return startInstructionTrace(simulator, options, file);
+  if (options.format == TraceFormat::Perfetto) return startPerfettoTrace(simulator, options, file);
+  return (options.effectsOnly ? startEffectTrace : startInstructionTrace)(simulator, options, file);
 }
 
 }  // namespace stickler::report

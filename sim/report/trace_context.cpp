@@ -103,11 +103,8 @@ void TraceContext::writeHeader(std::string_view content) {
 }
 
 void TraceContext::writeEnd(const run::Outcome& outcome) {
-  // A limit that is no failure is one that says how far to look, such as --until.
-  const bool stopped = outcome.kind == run::Outcome::Kind::LimitReached && outcome.status == 0;
   out << fmt::format(R"({{"type":"end","outcome":"{}","status":{},"retired":{},"cycles":{})",
-                     kOutcomeNames[raw(stopped ? run::Outcome::Kind::Paused : outcome.kind)], outcome.status,
-                     state.retired, raw(state.cycles));
+                     kOutcomeNames[raw(outcome.kind)], outcome.status, state.retired, raw(state.cycles));
   if (outcome.kind == run::Outcome::Kind::Trapped || outcome.kind == run::Outcome::Kind::Stuck) {
     out << membersFor(outcome.trap.pc) << report::membersFor(outcome.trap);
   }
@@ -115,7 +112,7 @@ void TraceContext::writeEnd(const run::Outcome& outcome) {
 }
 
 std::string membersFor(const ir::Trap& trap) {
-  return fmt::format(R"(,"cause":"{}","value":"{:#x}","detail":{})", kTrapNames[raw(trap.cause)], trap.value,
+  return fmt::format(R"(,"cause":"{}","value":"{:#x}","detail":{})", ir::kTrapNames[raw(trap.cause)], trap.value,
                      quoteJson(trap.detail));
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "check/effect.h"
+#include "ir/trap_name.h"
 #include "run/simulator.h"
 
 namespace stickler::report {
@@ -11,12 +12,6 @@ namespace stickler::report {
 // How saved traces spell these enumerations, in their order. The names are part of the format.
 
 constexpr auto kArchitectureNames = std::to_array<std::string_view>({"riscv32", "riscv64", "hexagon"});
-
-constexpr auto kTrapNames = std::to_array<std::string_view>(
-    {"fetch-fault", "fetch-misaligned", "load-fault", "load-misaligned", "store-fault", "store-misaligned",
-     "illegal-instruction", "illegal-packet", "unimplemented", "endless-wait", "unit-disabled", "divide-by-zero",
-     "float-exception", "breakpoint", "system-call", "semihosting", "interrupt"});
-static_assert(kTrapNames.size() == raw(ir::TrapCause::Interrupt) + 1);
 
 constexpr auto kOutcomeNames = std::to_array<std::string_view>({"exited", "trapped", "stuck", "limit", "stopped"});
 static_assert(kOutcomeNames.size() == raw(run::Outcome::Kind::Paused) + 1);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ir/trap_name.h"
 #include "support/bits.h"
 
 namespace stickler::check {
@@ -13,25 +14,6 @@ namespace {
 using Kind = Effect::Kind;
 
 constexpr unsigned kStackPageBits = 8;
-
-constexpr std::array<std::string_view, raw(ir::TrapCause::Interrupt) + 1> kTrapNames = [] {
-  using enum ir::TrapCause;
-  std::array<std::string_view, raw(Interrupt) + 1> names;
-  names[raw(FetchFault)] = "fetch-fault";
-  names[raw(FetchMisaligned)] = "misaligned-fetch";
-  names[raw(LoadFault)] = "load-fault";
-  names[raw(LoadMisaligned)] = "misaligned-load";
-  names[raw(StoreFault)] = "store-fault";
-  names[raw(StoreMisaligned)] = "misaligned-store";
-  names[raw(IllegalInstruction)] = "illegal-instruction";
-  names[raw(IllegalPacket)] = "illegal-packet";
-  names[raw(UnitDisabled)] = "unit-disabled";
-  names[raw(DivideByZero)] = "divide-by-zero";
-  names[raw(FloatException)] = "fp-exception";
-  names[raw(Breakpoint)] = "breakpoint";
-  names[raw(SystemCall)] = "system-call";
-  return names;
-}();
 
 bool accessesMemory(const ir::Packet& packet) {
   return std::ranges::any_of(
@@ -308,9 +290,10 @@ void Recorder::onMarker(machine::Marker& marker) {
 void Recorder::onTrap(const ir::Trap& trap) {
   const bool isInterrupt = trap.cause == ir::TrapCause::Interrupt;
   const std::string name =
-      isInterrupt ? fmt::format("interrupt {}", trap.value) : std::string(kTrapNames[raw(trap.cause)]);
-  // The others end the run, and are no act of the program's.
-  if (name.empty()) return;
+      isInterrupt ? fmt::format("interrupt {}", trap.value) : std::string(ir::kTrapNames[raw(trap.cause)]);
+  // These end the run, and are no act of the program's.
+  using enum ir::TrapCause;
+  if (trap.cause == Unimplemented || trap.cause == EndlessWait || trap.cause == Semihosting) return;
   Effect effect = stack_.stamp();
   effect.kind = isInterrupt ? Kind::Interrupt : Kind::Trap;
   effect.subject = watchlist_.subjects.intern({Subject::Kind::Event, name});

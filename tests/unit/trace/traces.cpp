@@ -177,6 +177,90 @@ TEST_CASE("what cannot be traced is refused, and leaves no file") {
   }
 }
 
+TEST_CASE("a trace of effects leaves out all else") {
+  std::vector<std::string> texts;
+  for (const json::object& effect : records({"--effects", "--function", "leaf"}, "effect")) {
+    texts.emplace_back(effect.at("text").as_string());
+  }
+  REQUIRE(texts.size() == 8);
+  CHECK(texts[2] == "write ticks = 1");
+  const std::string text = stickler({"trace", "--effects", callsProgram()}).out;
+  CHECK(contains(text, "write published"));
+  CHECK_FALSE(contains(text, "write plain"));
+  CHECK(contains(stickler({"trace", "--effects", "--watch", "plain", callsProgram()}).out, "write plain"));
+}
+
+TEST_CASE("Perfetto's slices nest, among marks and counters") {
+  for (const char* from : {"0", "12"}) {
+    const json::value trace =
+        json::parse(stickler({"trace", "--format", "perfetto", "--from", from, callsProgram()}).out);
+    std::vector<json::string> open;
+    std::map<json::string, int> phases;
+    size_t deepest = 0;
+    for (const json::value& event : trace.at("traceEvents").as_array()) {
+      const json::string& phase = event.at("ph").as_string();
+      ++phases[phase];
+      if (phase == "B") open.push_back(event.at("name").as_string());
+      deepest = std::max(deepest, open.size());
+      if (phase != "E") continue;
+      REQUIRE(!open.empty());
+      CHECK(open.back() == event.at("name").as_string());
+      open.pop_back();
+    }
+    CHECK(open.empty());
+    CHECK(deepest == 5);
+    CHECK(phases["i"] == records({"--effects", "--from", from}, "effect").size());
+    CHECK(phases["C"] > 0);
+  }
+}
+
+TEST_CASE("a saved trace of effects is a reference for diff") {
+  Workspace workspace;
+  const std::string golden = workspace.path() / "golden.jsonl";
+  // Its objects lie elsewhere, so the pointer that it publishes has another value.
+  const std::string reference = workspace.compile(kCalls, Target::Riscv64, {"-O0", "-g", "-DLIMIT=3"});
+  stickler({"trace", "--effects", "-o", golden, reference});
+  const Result same = stickler({"diff", "--fail-on", "warning", golden, callsProgram()});
+  INFO(same.out, same.err);
+  CHECK(same.status == 0);
+
+  const std::string shorter = workspace.compile(kCalls, Target::Riscv64, {"-O2", "-g", "-DLIMIT=2"});
+  const Result lost = stickler({"diff", "--format", "json", golden, shorter});
+  CHECK(lost.status == 1);
+  const json::value finding = json::parse(lost.out).at("findings").at(0);
+  CHECK(finding.at("kind") == "elided");
+  CHECK(finding.at("subject") == "ticks");
+
+  const std::string text = readFile(golden);
+  const auto diffWith = [&](const std::string& trace) {
+    return stickler({"diff", workspace.write("other.jsonl", trace), callsProgram()});
+  };
+  const auto replaced = [&](std::string_view old, std::string_view with) {
+    return std::string(text).replace(text.find(old), old.size(), with);
+  };
+  std::string fromWindows = "\xef\xbb\xbf";
+  for (const std::string& line : linesOf(text)) fromWindows += line + "\r\n";
+  CHECK(diffWith(fromWindows).status == 0);
+
+  const std::pair<std::string, const char*> mistakes[] = {
+      {replaced(R"("schema":1)", R"("schema":2)"), "has schema 2"},
+      {replaced(R"("filtered":false)", R"("filtered":true)"), "only some of the effects"},
+      {replaced(R"("riscv64")", R"("hexagon")"), "is of a program for hexagon"},
+      {replaced(R"("kind":"write")", R"("kind":"wrote")"), "'kind' is missing or not valid"},
+      {text.substr(0, text.rfind(R"({"type":"end")")), "stops short"},
+      {text.substr(0, text.size() - 9), "invalid JSON"},
+      {std::string(100'000, '{'), "no record of a trace"},
+      {stickler({"trace", "--effects", reference}).out, "neither a program nor a JSONL trace"},
+      {stickler({"trace", "--format", "jsonl", reference}).out, "not a trace of effects"},
+  };
+  for (const auto& [trace, problem] : mistakes) {
+    const Result result = diffWith(trace);
+    INFO(result.err);
+    CHECK(result.status == 2);
+    CHECK(contains(result.out + result.err, problem));
+  }
+}
+
 std::map<std::string, int64_t> foldedStacks(const std::string& program) {
   std::map<std::string, int64_t> stacks;
   for (const std::string& line : linesOf(stickler({"profile", "--format", "folded", program}).out)) {
