@@ -67,6 +67,12 @@ std::string describe(const image::SourceFrame& frame) {
   return position + (position.empty() || frame.function.empty() ? "" : " in ") + frame.function;
 }
 
+/// For narrow columns.
+image::SourceFrame withoutFolders(image::SourceFrame frame) {
+  frame.file = std::filesystem::path(frame.file).filename();
+  return frame;
+}
+
 Html listOf(std::string_view title, const std::vector<std::string>& items) {
   Html list;
   for (const std::string& item : items) list += html("<li>{}</li>", item);
@@ -103,7 +109,7 @@ Html code(std::string_view build, const std::optional<Site>& own, const Site* si
     rows += html("{}<td>{:x}</td><td>{}</td></tr>", rowStart(own && line.pc == own->pc), raw(line.pc), line.text);
   }
   return html(R"(<table class="code"><caption>{} {} {}</caption><col><col>{}</table>)", build, own ? "at" : "near",
-              describe(site->source), rows);
+              describe(withoutFolders(site->source)), rows);
 }
 
 class Page {
@@ -184,7 +190,7 @@ Html Page::finding(size_t index) const {
 Html Page::effects(const std::vector<Row>& rows) const {
   const auto cell = [](const std::optional<check::EffectLine>& effect) {
     if (!effect) return Html{R"(<td class="faint">(missing)</td>)"};
-    return html("<td>{}<small>{}</small></td>", effect->text, effect->site.source.position());
+    return html("<td>{}<small>{}</small></td>", effect->text, withoutFolders(effect->site.source).position());
   };
   Html body;
   for (const Row& row : rows)
