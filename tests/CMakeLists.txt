@@ -23,6 +23,8 @@ endforeach()
 add_test(NAME cases COMMAND tests/cases/run.py --quick --stickler $<TARGET_FILE:stickler> tests/cases programs/examples
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+target_link_libraries(test_library PRIVATE stickler_api)
+
 add_test(NAME torture_sample COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/torture.py --every 100 --jobs 1
   --stickler $<TARGET_FILE:stickler> --sources torture/sources --work torture)
 

@@ -9,11 +9,16 @@
 
 namespace stickler::cli {
 
+inline void refuseToReplace(const std::string& program, const std::string& output) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(output, program, ignored)) {
+    throw UserError("the output would replace the program " + program);
+  }
+}
+
 /// Opens the file for a trace or a profile, before the run, so that a bad path does not waste it.
 inline OutputFile openReport(const std::string& path, const std::string& program) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(path, program, ignored))
-    throw UserError("the output would replace the program " + program);
+  refuseToReplace(program, path);
   return OutputFile(path);
 }
 

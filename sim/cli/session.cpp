@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cli/report_output.h"
 #include "image/debug_info.h"
-#include "run/relay.h"
-#include "support/error.h"
 #include "support/terminal.h"
 #include "support/text.h"
 
@@ -20,81 +19,36 @@ run::Simulator load(const MachineOptions& options, const std::vector<std::string
   return {std::move(program), std::move(settings)};
 }
 
-GuestAddress addressOf(const image::Program& program, const std::string& name) {
-  if (const image::Symbol* symbol = program.findSymbol(name)) return symbol->range.base;
-  std::vector<std::string> names;
-  for (const image::Symbol& symbol : program.symbols) {
-    if (names.emplace_back(image::demangle(symbol.name)) == name) return symbol.range.base;
-  }
-  const auto closest = closestWord(name, names);
-  throw UserError(fmt::format("'{}' has no symbol '{}'", program.path.string(), name),
-                  names.empty() ? "the file is stripped"
-                  : closest     ? fmt::format("did you mean '{}'?", printable(*closest))
-                                : "a function that is always inlined has no symbol");
-}
-
-/// Stops the run before the packet at an address.
-class Destination : public run::Relay {
- public:
-  Destination(machine::Machine& machine, GuestAddress address) : Relay(machine), address_(address) {}
-
-  uint8_t interestIn(const ir::Packet& packet) override {
-    return Relay::interestIn(packet) | (packet.pc == address_ ? machine::kBeforePacket : 0);
-  }
-
-  void beforePacket(const ir::Packet& packet) override {
-    if (packet.pc == address_) {
-      reached = true;
-      machine_.requestStop();
-    } else {
-      Relay::beforePacket(packet);
-    }
-  }
-
-  bool reached = false;
-
- private:
-  const GuestAddress address_;
-};
-
 }  // namespace
 
 Session::Session(const MachineOptions& options, const std::vector<std::string>& words)
-    : options_(options), simulator_(load(options, words)) {
+    : options_(options), simulator_(load(options, words)), conditions_(options, simulator_) {
   if (options.stats || options.statsJson) statistics_.emplace(simulator_, options.stats);
-  if (options.statsJson) statisticsFile_.emplace(*options.statsJson);
-  if (options.untilSymbol) destination_ = addressOf(simulator_.program(), *options.untilSymbol);
+  if (options.statsJson) {
+    refuseToReplace(words.front(), *options.statsJson);
+    statisticsFile_.emplace(*options.statsJson);
+  }
 }
 
 run::Outcome Session::run(uint64_t pauseAt) {
-  std::optional<Destination> destination;
-  if (destination_) destination.emplace(simulator_.machine(), *destination_);
-  const uint64_t limit = options_.maxInstructions.value_or(UINT64_MAX);
-  run::Outcome outcome = runToLimit(std::min(limit, pauseAt));
-  if (outcome.kind == Kind::LimitReached && pauseAt < limit) return {Kind::Paused};
-  if (destination && destination->reached) {
-    return {.kind = Kind::LimitReached, .status = 0, .message = fmt::format("reached '{}'", *options_.untilSymbol)};
-  }
-  if (outcome.kind == Kind::LimitReached) {
-    const std::string place = image::DebugInfo(simulator_.program()).describe(simulator_.machine().state.pc);
-    outcome.message = fmt::format("stopped at the limit of {} instructions, in {}{}{}", limit, printable(place),
-                                  outcome.message.empty() ? "" : "; ", outcome.message);
-  }
-  return outcome;
-}
-
-/// A program that spins still runs on to a limit that is near, so that its counters are those that were asked for.
-run::Outcome Session::runToLimit(uint64_t limit) {
   constexpr uint64_t kNear = 100'000'000;
-  const uint64_t& retired = simulator_.machine().state.retired;
-  run::Outcome outcome = simulator_.run(limit);
-  while (outcome.kind == Kind::Stuck && limit - retired <= kNear) {
-    const uint64_t before = retired;
-    const Kind next = simulator_.run(limit).kind;
-    if (next == Kind::Paused) return {next};
-    if (retired == before) break;
-    outcome.kind = next;
+  const machine::CpuState& state = simulator_.machine().state;
+  const uint64_t limit = options_.maxInstructions.value_or(UINT64_MAX);
+  const uint64_t end = std::min(limit, pauseAt);
+  run::Outcome outcome = conditions_.run(end);
+  // A program that spins still runs on to a limit that is near, so that its counters are those that were asked for.
+  run::Outcome spin;
+  for (uint64_t before = 0; outcome.kind == Kind::Stuck && end - state.retired <= kNear && state.retired != before;) {
+    before = state.retired;
+    spin = std::exchange(outcome, conditions_.run(end));
   }
+  if (outcome.kind != Kind::LimitReached || !outcome.message.empty()) return outcome;
+  if (pauseAt < limit) return {Kind::Paused};
+  const std::string place = spin.message.empty()
+                                ? ", in " + printable(image::DebugInfo(simulator_.program()).describe(state.pc))
+                                : ": " + spin.message;
+  outcome.message = fmt::format("stopped at the limit of {} instructions{}", limit, place);
+  outcome.help = spin.help;
   return outcome;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/machine_options.h"
+#include "cli/stop_conditions.h"
 #include "report/statistics.h"
 #include "run/simulator.h"
 #include "support/files.h"
@@ -28,11 +29,9 @@ class Session {
   int finish(const run::Outcome& outcome);
 
  private:
-  run::Outcome runToLimit(uint64_t limit);
-
   const MachineOptions& options_;
   run::Simulator simulator_;
-  std::optional<GuestAddress> destination_;
+  StopConditions conditions_;
   /// Only if asked for, since counting the instructions within packets costs speed.
   std::optional<report::Statistics> statistics_;
   /// Opened at once, so that a bad path does not waste the run.

@@ -157,6 +157,10 @@ TEST_CASE("limits stop a run exactly") {
   const Result reached = runAssembly("nop; nop; idle: j .", {"--until", "idle", "--stats-json", "-"});
   CHECK(reached.status == 0);
   CHECK(contains(reached.out, "\"instructions\": 2,"));
+
+  const Result counted = runAssembly("li t0, 0x10000000; li a0, 'x'; 1: sb a0, 0(t0); j 1b", {"--max-effects", "3"});
+  CHECK(counted.status == 124);
+  CHECK(counted.out == "xxx");
   CHECK(contains(runAssembly("idle: j .", {"--until", "idel"}).err, "did you mean 'idle'?"));
 }
 
