@@ -3,6 +3,9 @@ function(stickler_warnings target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 raises these inside libstdc++'s own string and optional code.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+  else()
+    # And clang raises this one inside libstdc++ 12's stable_sort.
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
   endif()
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${STICKLER_WERROR})
 endfunction()

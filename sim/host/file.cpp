@@ -125,6 +125,7 @@ class ZeroFile : public File {
   }
 };
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): every run must give the same bytes.
 class RandomFile : public File {
  public:
   Result read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
@@ -133,7 +134,7 @@ class RandomFile : public File {
   }
 
  private:
-  std::mt19937 generator_;  // NOLINT(bugprone-random-generator-seed): every run must give the same bytes.
+  std::mt19937 generator_;
 };
 
 }  // namespace
