@@ -34,12 +34,16 @@ class UserDevice : public machine::Device {
       : Device(std::move(name)), device_(std::move(device)), callbacks_(callbacks) {}
 
   std::optional<uint64_t> read(uint64_t offset, uint8_t size) override {
-    const auto value = callbacks_.call([&] { return device_->read(offset, size); });
+    // An exception is no fault of the guest's.
+    std::optional<uint64_t> value = 0;
+    callbacks_.call([&] { value = device_->read(offset, size); });
     return value ? std::optional(zeroExtend(*value, size * 8U)) : std::nullopt;
   }
 
   bool write(uint64_t offset, uint8_t size, uint64_t value) override {
-    return callbacks_.call([&] { return device_->write(offset, size, value); });
+    bool accepted = true;
+    callbacks_.call([&] { accepted = device_->write(offset, size, value); });
+    return accepted;
   }
 
  private:

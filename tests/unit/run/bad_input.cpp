@@ -89,7 +89,7 @@ TEST_CASE("a mistake on the command line is named") {
 
 TEST_CASE("every command has help with an example, and nothing is coloured on a pipe") {
   CHECK(contains(stickler({"--version"}).out, "LLVM 22"));
-  for (const std::string command : {"run", "build", "models"}) {
+  for (const std::string command : {"run", "trace", "profile", "diff", "check", "build", "models"}) {
     const Result result = stickler({command, "--help"});
     CHECK(result.status == 0);
     CHECK_MESSAGE(contains(result.out, "Example:\n  stickler " + command), command);
