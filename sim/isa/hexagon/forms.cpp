@@ -147,12 +147,12 @@ ir::Packet liftPacket(const DecodedPacket& packet, GuestAddress pc) {
     }
   }
   if (packet.endsInnerLoop || packet.endsOuterLoop) liftLoopEnd(lift, packet.endsInnerLoop, packet.endsOuterLoop);
-  ir::Packet lifted = lift.finish();
+  lift.end();
 
   // An instruction that we cannot lift writes nothing, so the rules about writes cannot be judged.
   const bool judged = std::ranges::all_of(
       packet.instructions, [](const Instruction& instruction) { return allForms().find(instruction.name) != nullptr; });
-  if (packet.status == Status::Legal && (lift.brokenRule().empty() || !judged)) return lifted;
+  if (packet.status == Status::Legal && (lift.brokenRule().empty() || !judged)) return std::move(lift).finish();
   const bool blamesWrites = judged && !lift.brokenRule().empty() && packet.status <= Status::Rejected;
   return trappingPacket(pc, packet.size, TrapCause::IllegalPacket, 0,
                         blamesWrites ? lift.brokenRule() : brokenGroupingRule(packet));

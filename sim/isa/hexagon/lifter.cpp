@@ -59,7 +59,7 @@ void Lifter::finishInstruction() {
   overflow_.reset();
 }
 
-ir::Packet Lifter::finish() {
+void Lifter::end() {
   finishInstruction();
   // The guards of branches are read last, because a compare-and-jump's own result is ANDed with the others.
   if (branches_.size() > 1 && branches_[1].position < branches_[0].position) std::swap(branches_[0], branches_[1]);
@@ -67,6 +67,9 @@ ir::Packet Lifter::finish() {
     builder_.exit(branch.kind, branch.target.value(),
                   valueOrNone(branch.guard ? holds(*branch.guard) : branch.condition));
   }
+}
+
+ir::Packet Lifter::finish() && {
   ir::Packet packet = std::move(builder_).finish();
   if (packet.trapDetail.empty()) packet.trapDetail = std::move(trapDetail_);
   const std::span<ir::Op> commits = std::span(packet.ops).last(writes_.size());

@@ -20,8 +20,9 @@ class Lifter {
   void begin(const Instruction& instruction, size_t position, ir::Instruction timing);
   /// What follows is done by the packet as a whole, after its instructions.
   void beginLoopEnd();
-  /// Only brokenRule may be used afterwards.
-  ir::Packet finish();
+  /// After this, brokenRule is final.
+  void end();
+  ir::Packet finish() &&;
   /// The first rule about reads and writes that the packet was seen to break, or nothing.
   const std::string& brokenRule() const { return brokenRule_; }
 

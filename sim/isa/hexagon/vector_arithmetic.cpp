@@ -4,6 +4,7 @@
 
 #include "isa/hexagon/forms.h"
 #include "isa/hexagon/vector.h"
+#include "support/bits.h"
 
 namespace stickler::isa::hexagon {
 namespace {
@@ -33,6 +34,7 @@ int64_t isGreater(int64_t a, int64_t b) { return a > b ? -1 : 0; }
 int64_t overlaps(int64_t a, int64_t b) { return (a & b) != 0 ? -1 : 0; }
 int64_t rotateRight(int64_t a, int64_t b) { return std::rotr(static_cast<Uw>(a), static_cast<int>(b & 31)); }
 int64_t countOnes(int64_t a, int64_t) { return std::popcount(static_cast<Uw>(a)); }
+int64_t joinWords(int64_t a, int64_t b) { return a << 32 | b; }
 int64_t evenTimesOdd(int64_t a, int64_t b) { return a * (b >> 16) << 16; }
 
 template <unsigned kDropped, bool kRounds = false>
@@ -169,7 +171,7 @@ constexpr Row kRows[] = {
     {"vcl0h", {kWrapping<H, leadingZeros<H>>}}, {"vcl0w", {kWrapping<W, leadingZeros<W>>}},
     {"vnormamth", {kWrapping<H, normalization<H>>}}, {"vnormamtw", {kWrapping<W, normalization<W>>}},
     {"vaddclbh", {kWrapping<H, leadingSignsPlus<H>>}}, {"vaddclbw", {kWrapping<W, leadingSignsPlus<W>>}},
-    {"vpopcounth", {kWrapping<Uh, countOnes>}},
+    {"vpopcounth", {kWrapping<Uh, countOnes>}}, {"vsatdw", {mixed<W, W, Uw, joinWords, true>}},
 
     {"vmpybv{,_acc}", kWidening<H, B, B, multiply>}, {"vmpyub{,v}{,_acc}", kWidening<H, Ub, Ub, multiply>},
     {"vmpybus{,v}{,_acc}", kWidening<H, Ub, B, multiply>}, {"vmpyh{,v}{,_acc}", kWidening<W, H, H, multiply>},
@@ -292,6 +294,25 @@ void liftWideProduct(Lifter& in) {
   setVector(in, concatenate(gathered, compute(high, a, b, carried)));
 }
 
+/// Shifts each word across 64 bits, over the accumulator's word in both halves, and gives one half.
+template <unsigned kWhich>
+uint64_t shiftInto(uint64_t a, uint64_t b, uint64_t accumulator) {
+  return makePiece<Uw, false>([&](unsigned i) -> int64_t {
+    const int64_t word = elementOf<W>(a, i) << 32,
+                  kept = elementOf<Uw>(accumulator, i) << 32 | elementOf<Uw>(accumulator, i);
+    const int64_t amount = signExtend(elementOf<W>(b, i), 7), lowWord = UINT32_MAX;
+    if (amount == -64) return 0;
+    const int64_t result =
+        amount < 0 ? word << -amount | (kept & lowWord << -amount) : word >> amount | (kept & lowWord >> amount);
+    return result >> (32 * kWhich);
+  });
+}
+
+void liftShiftInto(Lifter& in) {
+  const Words pair = takeAccumulator(in), a = vectorSource(in, 0), b = vectorSource(in, 1);
+  setVector(in, concatenate(compute({shiftInto<0>}, a, b, pair), compute({shiftInto<1>}, a, b, pair)));
+}
+
 /// Gives either the sums or the carries out. The carry in is each word's first predicate bit.
 template <typename Lane, bool kGivesCarry>
 uint64_t addWithCarry(uint64_t a, uint64_t b, uint64_t carries) {
@@ -327,6 +348,7 @@ void addVectorArithmeticForms(Forms& forms) {
   for (const Row& row : kConditional) add(row, "{q,nq}", [&row](Lifter& in) { liftConditional(in, row); });
   for (const Row& row : kDualProducts) add(row, "", [&row](Lifter& in) { liftDualProduct(in, row); });
   forms.add("V6_vmpyewuh_64 V6_vmpyowh_64_acc", Class::Vector, liftWideProduct);
+  forms.add("V6_vasr_into", Class::Vector, liftShiftInto);
   forms.add("V6_v{add,sub}carry{,o} V6_vaddcarrysat", Class::Vector, liftAddWithCarry);
 }
 

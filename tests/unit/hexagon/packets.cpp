@@ -98,6 +98,7 @@ constexpr uint32_t kStore = 0xa1850600, kStoreNewValue = 0xa1a51200, kLoadLocked
 constexpr uint32_t kSetR0IfP0 = 0x7e000020, kSetR0IfP0New = 0x7e002020, kSaturateR1 = 0x8cc00081, kSetUsr = 0x62250008;
 constexpr uint32_t kShiftR1 = 0x8c050101, kShiftR2 = 0x8c050102, kShiftR3 = 0x8c050103, kSetLc0 = 0x62250001;
 constexpr uint32_t kJump = 0x58000000, kJumpIfP0 = 0x5c000000, kTrap = 0x54000004, kExtender = 0, kNop = 0x7f000000;
+constexpr uint32_t kMaskedStore = 0x28800000;
 
 struct IllegalPacket {
   std::vector<uint32_t> words;
@@ -120,6 +121,7 @@ TEST_CASE("an illegal packet names the rule that it breaks") {
       {{kSetR0, kTrap}, "solo"},
       {{kLoadR1, kLoadLocked}, "only with integer instructions"},
       {{kLoadR0, kLoadR1, kLoadR2}, "at most two loads and stores"},
+      {{kMaskedStore, kMaskedStore, kMaskedStore, kMaskedStore}, "at most two loads and stores"},
       {{kShiftR1, kShiftR2, kShiftR3}, "a slot of its own"},
       {{kJump, kJumpIfP0}, "the first must be conditional"},
       {{kJumpIfP0, kJumpIfP0, kJump}, "at most two branches"},
