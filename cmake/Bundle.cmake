@@ -38,7 +38,7 @@ function(stickler_bundle target layer)
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${object}
       --whole-archive $<TARGET_FILE:${layer}> --no-whole-archive --start-group ${archives} --end-group
-    COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-objcopy --strip-unneeded --wildcard --keep-global-symbol=*8stickler2v1* ${object}
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-objcopy --wildcard --keep-global-symbol=*8stickler2v1* ${object}
     DEPENDS ${archives} VERBATIM)
   add_library(${target} STATIC ${object})
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)

@@ -17,5 +17,6 @@ endfunction()
 
 stickler_fuzz_target(elf run)
 stickler_fuzz_target(model run)
+stickler_fuzz_target(trace report)
 stickler_fuzz_target(gdb gdb)
 stickler_fuzz_target(instructions run)

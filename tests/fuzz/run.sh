@@ -22,6 +22,11 @@ seed_model() {
   awk -v folder="$1" '/^```/ { file = /toml/ ? folder "/" NR : ""; next } file { print > file }' "$root/docs/models.md"
 }
 
+seed_trace() {
+  "$stickler" build "$root/tests/fuzz/seed.c" -o seed.elf -- -O0
+  "$stickler" trace --effects -o "$1/effects.jsonl" seed.elf || true
+}
+
 seed_gdb() {
   printf '%s\n' qSupported '?' g p20 P5=0000000000000000 m80000000,10 M80000000,2:0100 Z0,80000004,2 Z2,10010000,4 c s \
     'vCont;c' z0,80000004,2 qXfer:features:read:target.xml:0,100 QStartNoAckMode 'X80000000,1:a' D >"$1/session"
