@@ -26,7 +26,7 @@ class Withholder final : public Sampler {
     goesOn |= sampling() && !effect.optional && effect.kind != Effect::Kind::Interrupt;
   }
 
-  void beforePacket(const ir::Packet& packet) override {
+  void beforePacket(const ir::Packet& /*packet*/) override {
     if (!sampling()) return;
     const machine::CpuState& state = run().state();
     // By now, whatever led up to the loop is over.
