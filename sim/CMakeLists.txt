@@ -32,7 +32,7 @@ stickler_layer(toolchain USES report LIBRARIES llvm_object Boost::json Threads::
 stickler_layer(api USES report)
 target_include_directories(stickler_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
-stickler_layer(cli USES gdb toolchain LIBRARIES Boost::program_options)
+stickler_layer(cli USES gdb toolchain LIBRARIES Boost::program_options Boost::json)
 
 add_executable(stickler main.cpp)
 target_link_libraries(stickler PRIVATE stickler_cli)

@@ -24,12 +24,16 @@ void declareCandidateOptions(CommandLine& line, toolchain::BuildOptions& options
               "write, and {tmp} for a scratch folder");
 }
 
-void declareReferenceOptions(CommandLine& line, toolchain::BuildOptions& options) {
+void declareReferenceCompilerOptions(CommandLine& line, toolchain::BuildOptions& options) {
   line.option("ref-cc", "CC", options.referenceCompiler, "the reference's compiler (default: the candidate's)");
   line.option(
       "ref-flags", "FLAGS",
       [&](const std::string& text) { options.referenceFlags = options.referenceFlags + splitCommand(text); },
       "flags that follow FLAGS and -O0 for the reference, such as -Og");
+}
+
+void declareReferenceOptions(CommandLine& line, toolchain::BuildOptions& options) {
+  declareReferenceCompilerOptions(line, options);
   line.option("ref-build", "COMMAND", options.referenceCommand, "as --build, for the reference");
 }
 

@@ -9,7 +9,9 @@ namespace stickler::cli {
 void declareCompilerOptions(CommandLine& line, toolchain::BuildOptions& options);
 /// Those, and -p and --build.
 void declareCandidateOptions(CommandLine& line, toolchain::BuildOptions& options);
-/// --ref-cc, --ref-flags and --ref-build.
+/// --ref-cc and --ref-flags.
+void declareReferenceCompilerOptions(CommandLine& line, toolchain::BuildOptions& options);
+/// Those, and --ref-build.
 void declareReferenceOptions(CommandLine& line, toolchain::BuildOptions& options);
 
 /// Parses `FILE... [-- FLAGS]` and every declared option.

@@ -13,7 +13,6 @@ int checkCommand(CommandLine& line) {
   options.declare(line);
   reporting.declare(line);
   toolchain::Job job = options.parse(line);
-  job.compare.run.arguments = {"program"};
   job.compare.run.input = std::make_shared<host::SharedInput>();
   job.compare.keepTimeline = reporting.html.has_value();
   reporting.protect({job.build.sources.begin(), job.build.sources.end()});

@@ -54,6 +54,9 @@ class CommandLine {
   /// For `[options] PROG.elf [guest args]`: gives the program and all that follows it, less one `--` right after it.
   std::vector<std::string> parseUpToProgram() const;
 
+  const std::vector<std::string>& arguments() const { return arguments_; }
+  void replaceArguments(std::vector<std::string> arguments) { arguments_ = std::move(arguments); }
+
   /// Throws a UserError that points to --help.
   [[noreturn]] void reject(const std::string& problem) const;
 

@@ -18,6 +18,10 @@ int profileCommand(CommandLine& line);
 int diffCommand(CommandLine& line);
 int checkCommand(CommandLine& line);
 int buildCommand(CommandLine& line);
+int bisectCommand(CommandLine& line);
+int reduceCommand(CommandLine& line);
+int reportCommand(CommandLine& line);
+int fuzzCommand(CommandLine& line);
 int modelsCommand(CommandLine& line);
 
 }  // namespace stickler::cli

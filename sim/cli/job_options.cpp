@@ -1,10 +1,33 @@
 #include "cli/job_options.h"
 
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
 #include "cli/build_options.h"
 #include "cli/comparison.h"
+#include "support/text.h"
+#include "toolchain/fuzz/campaign.h"
 #include "toolchain/targets.h"
 
 namespace stickler::cli {
+namespace {
+
+using toolchain::Flags;
+using toolchain::operator+;
+
+/// The user's own options and flags come after the finding's, so they win.
+Flags expandFindingFolder(const Flags& words, const std::string& operand) {
+  const std::optional<Flags> recorded = toolchain::readCheckArguments(operand);
+  const auto recordedDashes = std::ranges::find(*recorded, "--");
+  const auto dashes = std::ranges::find(words, "--");
+  Flags options(words.begin(), dashes);
+  options.erase(std::ranges::find(options, operand));
+  return Flags(recorded->begin(), recordedDashes) + options + Flags(recordedDashes, recorded->end()) +
+         Flags(dashes == words.end() ? dashes : dashes + 1, words.end());
+}
+
+}  // namespace
 
 void JobOptions::declare(CommandLine& line) {
   declareCandidateOptions(line, build);
@@ -14,11 +37,30 @@ void JobOptions::declare(CommandLine& line) {
 
 toolchain::Job JobOptions::parse(CommandLine& line) {
   parseBuildLine(line, build);
+  if (build.sources.size() == 1 && toolchain::readCheckArguments(build.sources.front())) {
+    line.replaceArguments(expandFindingFolder(line.arguments(), build.sources.front()));
+    *this = {};
+    parseBuildLine(line, build);
+  }
+  return job();
+}
+
+toolchain::Job JobOptions::job() const {
   toolchain::Job job{build, comparisonOptions(machine, toolchain::findTarget(build.target).architecture)};
+  job.compare.run.arguments = {"program"};
   for (const model::CustomInstruction& instruction : job.compare.run.model.instructions) {
     if (!instruction.intrinsic.empty()) job.build.heldIntrinsics.push_back(instruction.intrinsic);
   }
   return job;
+}
+
+std::string ownExecutable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+uint64_t availableCores() {
+  // Slurm need not pin a task to the cores that it grants.
+  const char* granted = std::getenv("SLURM_CPUS_ON_NODE");
+  return std::max<uint64_t>(
+      parseNumber(granted != nullptr ? granted : "").value_or(std::thread::hardware_concurrency()), 1);
 }
 
 }  // namespace stickler::cli

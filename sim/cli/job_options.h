@@ -11,8 +11,17 @@ struct JobOptions {
   MachineOptions machine;
 
   void declare(CommandLine& line);
-  /// Parses `FILE... [-- FLAGS]`.
+  /// Parses `FILE... [-- FLAGS]`. The folder of a campaign's finding stands for the arguments that show it.
   toolchain::Job parse(CommandLine& line);
+
+  /// Loads the models.
+  toolchain::Job job() const;
 };
+
+/// This program, as the first word of a command.
+std::string ownExecutable();
+
+/// How many things to do at once, unless the user says.
+uint64_t availableCores();
 
 }  // namespace stickler::cli

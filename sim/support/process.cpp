@@ -27,6 +27,7 @@
 #include <thread>
 
 #include "support/error.h"
+#include "support/interruption.h"
 
 namespace stickler {
 namespace {
@@ -148,8 +149,12 @@ ProcessResult runProcess(const Command& command, const ProcessOptions& options) 
   bp::child child = start(command, options, input.descriptor(), options.capture ? out.descriptor() : STDOUT_FILENO,
                           options.capture ? err.descriptor() : STDERR_FILENO);
   ProcessResult result;
-  result.timedOut = options.timeLimit && !endsWithin(child.id(), *options.timeLimit);
-  child.wait();
+  {
+    std::optional<OnInterruption> ending;
+    if (options.interruptible) ending.emplace([pid = child.id()] { killTree(pid); });
+    result.timedOut = options.timeLimit && !endsWithin(child.id(), *options.timeLimit);
+    child.wait();
+  }
   const int status = child.native_exit_code();
   result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   result.status = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);

@@ -23,6 +23,8 @@ struct ProcessOptions {
   std::optional<std::chrono::milliseconds> timeLimit;
   /// If false, it writes to our own standard output and error.
   bool capture = true;
+  /// It is killed if we are interrupted. A clean-up that runs because of that must say no.
+  bool interruptible = true;
 };
 
 struct ProcessResult {

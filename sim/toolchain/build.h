@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,11 @@ struct BuildOptions {
   std::string referenceCommand;
   /// The LLVM intrinsics that the model ties to instructions. The reference keeps every call to them.
   std::vector<std::string> heldIntrinsics;
+
+  /// Files to compile in place of some of the sources, with their flags and their neighbouring headers.
+  std::map<std::filesystem::path, std::filesystem::path> substitutes;
+  /// Further flags for the candidate's steps: one for each source, and then the link.
+  std::vector<Flags> stepFlags;
 
   /// For each step.
   TimeLimit timeLimit;

@@ -32,10 +32,14 @@ Driver::Driver(const std::string& compiler, const Target& target, const Flags& f
                     "give --cc a clang, or for RISC-V a cross GCC such as riscv64-unknown-elf-gcc");
   }
   const Flags machine = target.flags(target, compiler_.family, flags_) + machineFlags(flags_);
-  const Macros macros(compiler_, machine, cache, limit);
+  const Macros& macros = macros_.emplace(compiler_, machine, cache, limit);
   const bool hasSpecs = lastValue(flags_, "-specs") || lastValue(flags_, "--specs");
   if (hasSpecs || (target.hasLinuxToolchain && macros.defines("__linux__"))) return;
   libraries_ = target.libraries(macros);
+  // The linker's code generator starts from the bare ISA, and would warn that it lacks the ABI's registers.
+  if (usesLto(flags_) && macros.defines("__riscv_flen")) {
+    ltoFlags_ = {macros.defines("__riscv_flen", "32") ? "-plugin-opt=-mattr=+f" : "-plugin-opt=-mattr=+d"};
+  }
   runtime_ = prepareRuntime(target, compiler_, machine, cache, limit);
 }
 
@@ -70,13 +74,13 @@ std::string Driver::compile(const Unit& unit, const Flags& action, const fs::pat
   return runStep(words, {.directory = unit.directory, .timeLimit = limit_}).err;
 }
 
-/// Link-time optimisation runs in the linker, so there it must be the compiler's own release.
+bool Driver::hasOwnLld() const { return compiler_.major >= kFirstRelaxingLld && findCompanion(compiler_, "ld.lld"); }
+
 fs::path Driver::findLld() const {
-  const bool wantsOwn = compiler_.major >= kFirstRelaxingLld || usesLto(flags_);
-  if (const auto own = wantsOwn ? findCompanion(compiler_, "ld.lld") : std::nullopt) return *own;
-  if (const auto newest = findNewest("ld.lld")) return *newest;
+  if (const auto lld = hasOwnLld() ? findCompanion(compiler_, "ld.lld") : findNewest("ld.lld")) return *lld;
   throw UserError("cannot find the linker 'ld.lld'",
-                  fmt::format("on Debian, install the package lld-{}", wantsOwn ? compiler_.major : 22));
+                  fmt::format("on Debian, install the package lld-{}",
+                              compiler_.major >= kFirstRelaxingLld ? compiler_.major : 22));
 }
 
 /// lld is run directly, because starting clang only to start it would take as long again.
@@ -89,7 +93,7 @@ Command Driver::bareMetalLink(const Flags& objects) const {
     layout = layout + Flags{"-T", runtime_->linkerScript};
     if (libraries_.advice.empty()) layout = layout + Flags{"-u", "exit"};
   }
-  if (isClang()) return Flags{findLld(), "--threads=1"} + layout + objects + lldFlags(user) + archives;
+  if (isClang()) return Flags{findLld(), "--threads=1"} + ltoFlags_ + layout + objects + lldFlags(user) + archives;
   return Flags{compiler_.path, "-nostdlib", "-g"} + target_.flags(target_, Family::Gcc, flags_) + layout + objects +
          user + Flags{"-Wl,--start-group"} + archives + Flags{"-lgcc", "-Wl,--end-group"};
 }

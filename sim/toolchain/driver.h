@@ -17,6 +17,10 @@ class Driver {
 
   const Compiler& compiler() const { return compiler_; }
   bool isClang() const { return compiler_.family == Family::Clang; }
+  bool isBareMetal() const { return runtime_.has_value(); }
+  const Macros& macros() const { return *macros_; }
+  /// Whether the linker is of the same release as this clang.
+  bool hasOwnLld() const;
 
   /// The compiler and its flags for a unit, without the input, the output and -c.
   Command command(const Unit& unit) const;
@@ -37,7 +41,9 @@ class Driver {
   TimeLimit limit_;
   /// None if the compiler brings its own: it is for Linux, or the user gave it a specs file.
   std::optional<Runtime> runtime_;
+  std::optional<Macros> macros_;
   Libraries libraries_;
+  Flags ltoFlags_;
 };
 
 }  // namespace stickler::toolchain

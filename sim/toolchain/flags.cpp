@@ -96,6 +96,20 @@ Flags without(const Flags& flags, std::initializer_list<std::string_view> prefix
   return keep(flags, [&](const std::string& name) { return !startsWithAny(name, prefixes); });
 }
 
+Flags withoutOptions(const Flags& words, std::initializer_list<std::string_view> names) {
+  Flags kept;
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--"; ++word) {
+    const std::string name = word->substr(0, word->find('='));
+    if (std::ranges::count(names, name) == 0) {
+      kept.push_back(*word);
+    } else if (name == *word && word + 1 != words.end()) {
+      ++word;
+    }
+  }
+  return kept + Flags(word, words.end());
+}
+
 Flags withoutOutputFlags(const Flags& flags) {
   return keep(flags, [](const std::string& name) {
     const bool choosesOutput = name == "-c" || name == "-S" || name == "-E" || name == "-s" || name == "-emit-llvm";

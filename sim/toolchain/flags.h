@@ -21,6 +21,9 @@ std::optional<std::string> lastValue(const Flags& flags, std::string_view prefix
 /// Less the options that start with any of the prefixes.
 Flags without(const Flags& flags, std::initializer_list<std::string_view> prefixes);
 
+/// For our own command line: less these options and their values, spelt `--name value` or `--name=value`.
+Flags withoutOptions(const Flags& words, std::initializer_list<std::string_view> names);
+
 /// Less those that choose the output, write other files, or would cost us the debug information.
 Flags withoutOutputFlags(const Flags& flags);
 

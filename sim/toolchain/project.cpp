@@ -120,6 +120,11 @@ Project loadProject(const BuildOptions& options) {
     unit.flags = withDefaultLevel(unit.flags + options.flags);
     const bool isOursToCompile = options.candidateCommand.empty() || options.referenceCommand.empty();
     unit.language = languageOf(source, unit.flags, isOursToCompile);
+    if (const auto substitute = options.substitutes.find(source); substitute != options.substitutes.end()) {
+      unit.flags = unit.flags + Flags{"-iquote", fs::absolute(unit.source).parent_path()};
+      unit.source = substitute->second;
+    }
+    unit.original = source;
     // A compiler would take these for an option or a response file.
     if (unit.source.string().find_first_of("-@") == 0) unit.source = "." / unit.source;
     project.units.push_back(std::move(unit));

@@ -17,7 +17,11 @@ struct Unit {
   Flags flags;
   /// Where the compiler runs; empty for our own working directory.
   std::filesystem::path directory;
+  /// Its name among the options' sources and substitutes.
+  std::filesystem::path original;
 };
+
+inline bool isSourceText(const Unit& unit) { return unit.language == Language::C || unit.language == Language::Cxx; }
 
 /// The user's sources and flags, merged with their compilation database.
 struct Project {

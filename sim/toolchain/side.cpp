@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/files.h"
+#include "support/text.h"
 #include "toolchain/custom_build.h"
 #include "toolchain/expressions.h"
 #include "toolchain/ir_edits.h"
@@ -17,8 +18,6 @@ namespace fs = std::filesystem;
 
 /// From this release on, clang reads `ptr` without being asked to.
 constexpr unsigned kFirstOpaquePointers = 15;
-
-bool isSourceText(const Unit& unit) { return unit.language == Language::C || unit.language == Language::Cxx; }
 
 /// The unit's output, as the input of the next step.
 Unit nextStage(const Unit& unit, fs::path file, Language language) {
@@ -37,7 +36,13 @@ Side::Side(const BuildOptions& options, Role role, const fs::path& folder)
       build_{.elf = folder_ / "program.elf"} {
   fs::create_directories(folder_);
   if (project_.units.empty() && command_.empty()) throw UserError("there is no source file to build");
-  if (role == Role::Candidate) return;
+  if (role == Role::Candidate) {
+    for (size_t step = 0; step < options.stepFlags.size(); ++step) {
+      Flags& flags = step < project_.units.size() ? project_.units[step].flags : project_.flags;
+      flags = flags + options.stepFlags[step];
+    }
+    return;
+  }
   if (!options.referenceCompiler.empty()) project_.compiler = options.referenceCompiler;
   // Without link-time optimisation, the code that we mark is the code that runs.
   const Flags unoptimised = Flags{"-O0"} + withoutOutputFlags(options.referenceFlags) + Flags{"-fno-lto"};
@@ -61,6 +66,7 @@ Build Side::build() {
   } else {
     buildWithCommand();
   }
+  build_.diagnostics = join(printed_, "");
   if (role_ == Role::Reference) {
     facts_.volatileSites = readVolatileSites(build_.elf);
     std::ranges::sort(texts_);
@@ -79,18 +85,19 @@ fs::path Side::fileFor(const Unit& unit, std::string_view extension) const {
 }
 
 fs::path Side::buildUnit(const Unit& unit) {
+  std::string& printed = printed_.emplace_back();
   if (unit.language == Language::Object) return unit.source;
   fs::path object = fileFor(unit, ".o");
   if (role_ == Role::Candidate || unit.language == Language::Assembly || unit.language == Language::Ir) {
-    build_.diagnostics += compile(unit, {"-c"}, object);
+    printed = compile(unit, {"-c"}, object);
   } else if (driver().isClang()) {
     const fs::path ir = fileFor(unit, ".ll");
-    build_.diagnostics += translate(unit, {"-S", "-emit-llvm"}, ir);
+    printed = translate(unit, {"-S", "-emit-llvm"}, ir);
     const Unit marked = saveIr(unit, parseIr(readFile(ir)));
     driver().compile(marked, {"-c", "-w", "-Xclang", "-disable-llvm-passes"}, object);
   } else {
     const fs::path assembly = fileFor(unit, ".s");
-    build_.diagnostics += translate(unit, {"-S", "-dP"}, assembly);
+    printed = translate(unit, {"-S", "-dP"}, assembly);
     writeFile(assembly, markVolatileAccesses(readFile(assembly)));
     facts_.knowsVolatileSites = true;
     driver().compile(nextStage(unit, assembly, Language::Assembly), {"-c", "-g0"}, object);
@@ -159,7 +166,7 @@ void Side::buildWithCommand() {
     if (isSourceText(unit)) texts_.push_back(unit.source);
   }
   const CustomOutput output = runCustomBuild(command_, inputs, folder_, options_.timeLimit);
-  build_.diagnostics += output.diagnostics;
+  printed_.push_back(output.diagnostics);
   if (output.file.extension() == ".elf") return fs::rename(output.file, build_.elf);
   const fs::path object = fs::path(output.file).replace_extension(".o");
   if (object != output.file) driver().compile({output.file, Language::Assembly, project_.flags}, {"-c", "-g0"}, object);
@@ -168,7 +175,11 @@ void Side::buildWithCommand() {
 
 void Side::link(const Flags& objects) {
   const bool hasCxx = std::ranges::count(project_.units, Language::Cxx, &Unit::language) != 0;
-  build_.diagnostics += driver().link(objects, hasCxx, build_.elf);
+  printed_.push_back(driver().link(objects, hasCxx, build_.elf));
+  if (driver().isClang() && usesLto(project_.flags) && !driver().hasOwnLld()) {
+    build_.caveats.push_back(
+        fmt::format("link-time optimisation by {}: another release's lld did it", driver().compiler().name));
+  }
 }
 
 }  // namespace stickler::toolchain

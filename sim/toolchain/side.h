@@ -19,6 +19,8 @@ class Side {
   /// Of a reference that has been built.
   check::SourceFacts takeFacts() { return std::move(facts_); }
 
+  /// What each step printed: one for each unit, and then the link.
+  const std::vector<std::string>& printed() const { return printed_; }
   const Project& project() const { return project_; }
   const Driver& driver();
 
@@ -42,6 +44,7 @@ class Side {
   /// Made on demand, because a user's own command may need no compiler of ours.
   std::optional<Driver> driver_;
   Build build_;
+  std::vector<std::string> printed_;
   check::SourceFacts facts_;
   /// The C and C++ files that the reference is made of.
   std::vector<std::filesystem::path> texts_;

@@ -1,0 +1,61 @@
+#include "toolchain/triage/bisect.h"
+
+#include <fmt/core.h>
+
+#include <boost/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/triage.h"
+
+namespace stickler::cli {
+namespace {
+
+namespace json = boost::json;
+
+enum class Format : uint8_t { Text, Json };
+
+std::string renderJson(const toolchain::Bisection& bisection, const check::Finding& finding) {
+  const auto orNull = [](const std::string& text) { return text.empty() ? json::value() : json::value(text); };
+  return json::serialize(json::object{
+             {"schema", 1},
+             {"pass", orNull(bisection.pass.value_or(""))},
+             {"function", orNull(bisection.function)},
+             {"number", bisection.pass ? json::value(bisection.number) : json::value()},
+             {"optional_passes", bisection.count},
+             {"kind", check::nameOf(finding.kind)},
+             {"subject", finding.subject},
+             {"message", toolchain::describe(bisection)},
+             {"ir_before", orNull(bisection.ir.before)},
+             {"ir_after", orNull(bisection.ir.after)},
+         }) +
+         "\n";
+}
+
+std::string renderText(const toolchain::Bisection& bisection, const check::Finding& finding) {
+  const check::Site* site = finding.site();
+  const std::string position = site != nullptr && site->source.line != 0 ? site->source.position() + ": " : "";
+  std::string text = fmt::format("{}{}: {} [{}]\n{}\n", position, check::nameOf(finding.severity), finding.message,
+                                 check::nameOf(finding.kind), toolchain::describe(bisection));
+  if (bisection.ir.before.empty()) return text;
+  return text + fmt::format("To stop just short of it, compile with {}\n\nBefore:\n{}\nAfter:\n{}",
+                            quoteCommand(bisection.stopFlags), bisection.ir.before, bisection.ir.after);
+}
+
+}  // namespace
+
+int bisectCommand(CommandLine& line) {
+  Format format = Format::Text;
+  std::string output = "-";
+  line.choice("format", format, {"text", "json"}, "the form of the answer (default: text)");
+  line.option("output,o", "FILE", output, "write it there");
+  const Triage triage(line);
+  const std::optional<toolchain::Lead> lead = triage.findLead();
+  if (!lead) return Triage::kNoFinding;
+  OutputFile file(output);
+  const toolchain::Bisection bisection = toolchain::bisect(triage.job(), *lead);
+  file.write((format == Format::Json ? renderJson : renderText)(bisection, lead->finding));
+  file.commit();
+  return 0;
+}
+
+}  // namespace stickler::cli

@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/triage.h"
+#include "support/terminal.h"
+#include "toolchain/project.h"
+
+namespace stickler::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where each source's reduced copy goes. None is ever a source, or the same as another.
+std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, const fs::path& output,
+                                         const CommandLine& line) {
+  const bool isFolder = output.empty() || project.units.size() > 1 || fs::is_directory(output);
+  if (isFolder && !output.empty()) fs::create_directories(output);
+  std::map<fs::path, fs::path> outputs;
+  std::map<fs::path, unsigned> namesakes;
+  for (const toolchain::Unit& unit : project.units) {
+    const unsigned number = ++namesakes[unit.source.filename()];
+    const std::string name =
+        fmt::format("{}{}.reduced{}", unit.source.stem().string(), number > 1 ? fmt::format("-{}", number) : "",
+                    unit.source.extension().string());
+    const fs::path& file = outputs[unit.original] = isFolder ? output / name : output;
+    std::error_code ignored;
+    if (std::ranges::any_of(project.units,
+                            [&](const toolchain::Unit& each) { return fs::equivalent(each.source, file, ignored); })) {
+      line.reject(fmt::format("the output would overwrite the source '{}'", file.string()));
+    }
+  }
+  return outputs;
+}
+
+}  // namespace
+
+int reduceCommand(CommandLine& line) {
+  std::string output;
+  ReducerOptions reducer;
+  line.option("output,o", "PATH", output, "the reduced file, or a folder for several (default: NAME.reduced.c, here)");
+  reducer.declare(line);
+  const Triage triage(line);
+  if (!reducer.brief.empty()) return reducer.judge(triage.job());
+  const std::optional<toolchain::Lead> lead = triage.findLead();
+  if (!lead) return Triage::kNoFinding;
+
+  const std::map<fs::path, fs::path> outputs = planOutputs(toolchain::loadProject(triage.job().build), output, line);
+  // Saved as it goes, so that Ctrl-C loses little.
+  const auto save = [&](const fs::path& source, const std::string& text) {
+    if (outputs.at(source) != "-") writeFile(outputs.at(source), text);
+  };
+  const TemporaryFolder folder;
+  const toolchain::Job reduced = reducer.reduce("reduce", line, triage, lead->finding, folder.path(), save);
+  for (const auto& [source, substitute] : reduced.build.substitutes) {
+    const std::string text = readFile(substitute);
+    fmt::print("{}", text);
+    save(source, text);
+    if (outputs.at(source) != "-") printNote(fmt::format("wrote {}", outputs.at(source).string()));
+  }
+  return 0;
+}
+
+}  // namespace stickler::cli

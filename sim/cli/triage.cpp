@@ -1,0 +1,70 @@
+#include "cli/triage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/terminal.h"
+#include "toolchain/triage/judge.h"
+
+namespace stickler::cli {
+namespace {
+
+using toolchain::operator+;
+
+/// Some variants make a compiler loop.
+constexpr std::chrono::seconds kVariantStepLimit{120};
+
+}  // namespace
+
+Triage::Triage(CommandLine& line) {
+  JobOptions options;
+  line.choice("fail-on", least_, {"error", "warning", "note"},
+              "the least severe finding to start from (default: warning)");
+  options.declare(line);
+  job_ = options.parse(line);
+}
+
+std::optional<toolchain::Lead> Triage::findLead() const {
+  std::optional<toolchain::Lead> lead = toolchain::findLead(job_, least_, folder_.path());
+  if (!lead)
+    printNote("there is no finding to start from", "`stickler check` with the same arguments shows what was compared");
+  return lead;
+}
+
+void ReducerOptions::declare(CommandLine& line) {
+  line.option("time-limit", "SECONDS", seconds, "stop reducing after this long, with the best so far (default: 600)");
+  line.option("jobs,j", "N", jobs, "variants to try at once (default: one for each core)");
+  line.option("judge", "FILE", brief, "internal: the reducer passes this and --variant when it calls back");
+  line.option("variant", "FILE", variant, "internal");
+}
+
+toolchain::Job ReducerOptions::reduce(const std::string& command, const CommandLine& line, const Triage& triage,
+                                      const check::Finding& finding, const std::filesystem::path& folder,
+                                      const toolchain::ReduceOptions::Progress& onProgress) const {
+  if (jobs == 0) line.reject("--jobs must be at least 1");
+  printNote(fmt::format("reducing, for up to {} s: {} [{}]", seconds, finding.message, check::nameOf(finding.kind)));
+  const toolchain::ReduceOptions options{
+      .judgeCommand = Command{ownExecutable(), command} + line.arguments(),
+      .timeLimit = std::chrono::seconds(std::min<uint64_t>(seconds, INT32_MAX)),
+      .jobs = static_cast<unsigned>(jobs),
+      .onProgress = [&](const std::filesystem::path& source, const std::string& text) {
+        printNote(fmt::format("{} is down to {} lines, {} bytes", source.string(), std::ranges::count(text, '\n'),
+                              text.size()));
+        if (onProgress) onProgress(source, text);
+      }};
+  const toolchain::Reduction reduction = toolchain::reduce(triage.job(), finding, options, folder);
+  if (reduction.ranOutOfTime)
+    printNote("the time ran out, so it may shrink further", "raise --time-limit, or reduce the result again");
+  return reduction.job;
+}
+
+int ReducerOptions::judge(const toolchain::Job& job) const {
+  toolchain::Job limited = job;
+  limited.build.timeLimit = kVariantStepLimit;
+  const std::optional<std::string> objection = toolchain::Judge(limited, brief).object(variant);
+  if (objection) printNote(*objection);
+  return objection ? 1 : 0;
+}
+
+}  // namespace stickler::cli

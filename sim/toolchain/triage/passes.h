@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/types.h"
+
+/// Reading the compilers' lists of optional passes.
+namespace stickler::toolchain {
+
+struct Pass {
+  /// "InstCombinePass", "machine-sink" or "tree-fre1".
+  std::string name;
+  /// As in the symbol table; empty if the pass runs on more than one.
+  std::string function;
+};
+
+/// From what `-mllvm -opt-bisect-limit=-1 -Xclang -fdebug-pass-manager` prints, in order.
+std::vector<Pass> parseLlvmPasses(std::string_view printed);
+
+struct IrChange {
+  std::string before;
+  std::string after;
+};
+
+/// From what -print-before-all and -print-after-all print around the pass with this number, less debug information.
+IrChange parseIrChange(std::string_view printed, size_t number);
+
+/// From two outputs of -fdump-passes: the passes that only the optimised build runs and that GCC can do without.
+std::vector<Pass> parseGccPasses(std::string_view optimised, std::string_view unoptimised);
+
+}  // namespace stickler::toolchain

@@ -1,0 +1,157 @@
+#include "toolchain/triage/reduce.h"
+
+#include <fmt/core.h>
+
+#include <boost/json.hpp>
+#include <future>
+
+#include "support/files.h"
+#include "support/log.h"
+#include "toolchain/expressions.h"
+#include "toolchain/side.h"
+#include "toolchain/triage/judge.h"
+
+namespace stickler::toolchain {
+namespace {
+
+namespace fs = std::filesystem;
+namespace json = boost::json;
+using namespace std::chrono_literals;
+
+struct CvisePass {
+  const char* phase;
+  const char* pass;
+  /// One run for each.
+  const char* arguments;
+};
+
+/// Each try costs two builds, so these are the passes that delete much in few tries. They rename nothing, because a
+/// finding is known by its subject.
+constexpr CvisePass kCvisePasses[] = {
+    {"first", "comments", "''"},
+    {"first", "blank", "''"},
+    {"first", "clangbinarysearch", "remove-unused-function"},
+    {"first", "lines", "None"},
+    {"main", "clangbinarysearch", "remove-unused-function remove-unused-var"},
+    {"main", "lines", "0 10"},
+    {"main", "balanced", "curly-inside"},
+    {"main", "clang", "callexpr-to-value simplify-if return-void remove-unused-field param-to-local"},
+    {"main", "ternary", "b c"},
+    {"main", "balanced", "parens-to-zero curly-only"},
+    {"main", "clangbinarysearch", "remove-unused-var"},
+    {"last", "lines", "None"},
+    {"last", "balanced", "parens-only"},
+    {"last", "indent", "final"},
+    {"last", "blank", "''"},
+};
+
+std::string cvisePassGroup() {
+  json::object group;
+  for (const CvisePass& row : kCvisePasses) {
+    json::value& passes = group[row.phase];
+    if (passes.is_null()) passes.emplace_array();
+    for (const std::string& argument : splitCommand(row.arguments)) {
+      json::object pass{{"pass", row.pass}};
+      if (!argument.empty()) pass["arg"] = argument;
+      passes.as_array().push_back(pass);
+    }
+  }
+  return json::serialize(group);
+}
+
+/// A source with headers of the user's own is preprocessed, so that the result stands alone.
+std::string standaloneText(Side& side, const Unit& unit, const fs::path& folder) {
+  if (!isSourceText(unit)) return readFile(unit.source);
+  side.compile(unit, {"-E", "-P", "-MMD", "-MT", "unit", "-MF", folder / "rule"}, folder / "preprocessed");
+  return readFile(parseDependencies(readFile(folder / "rule")).size() > 1 ? folder / "preprocessed" : unit.source);
+}
+
+Command cviseCommand(const fs::path& test, const fs::path& file, unsigned jobs) {
+  if (!findProgram("cvise")) throw UserError("cannot find the reducer 'cvise'", "on Debian, install the package cvise");
+  const fs::path group = test.parent_path() / "passes.json";
+  writeFile(group, cvisePassGroup());
+  return {"cvise", "--tidy", "--skip-key-off", "--n", std::to_string(jobs), "--pass-group-file",
+          group,   test,     file.filename()};
+}
+
+Command llvmReduceCommand(const Compiler& clang, const fs::path& test, const fs::path& file) {
+  const auto reducer = findCompanion(clang, "llvm-reduce");
+  if (!reducer) {
+    throw UserError("cannot find the reducer 'llvm-reduce'",
+                    fmt::format("on Debian, install the package llvm-{}", clang.major));
+  }
+  Command command{*reducer, "--in-place", "--test=" + test.string(), file};
+  if (clang.major >= 16)
+    command.emplace_back("--skip-delta-passes=volatile,attributes,operands-nan,target-features-attr");
+  return command;
+}
+
+/// Reducers run a script, in a folder of their own. llvm-reduce names the variant, and C-Vise puts it there.
+void writeTest(const fs::path& test, Command judge, const fs::path& brief, const fs::path& file) {
+  const Command rest(judge.begin() + 2, judge.end());
+  judge.resize(2);
+  writeFile(test,
+            fmt::format("#!/bin/sh\nname={}\nvariant=${{1:-$PWD/$name}}\ncd {} && exec {} --variant \"$variant\" {}\n",
+                        quoteCommand({file.filename()}), quoteCommand({fs::current_path()}),
+                        quoteCommand(judge + Flags{"--judge", brief}), quoteCommand(rest)));
+  fs::permissions(test, fs::perms::owner_exec, fs::perm_options::add);
+}
+
+}  // namespace
+
+Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOptions& options, const fs::path& folder) {
+  const auto deadline = std::chrono::steady_clock::now() + options.timeLimit;
+  Reduction reduction{job};
+  Side side(job.build, Role::Candidate, folder);
+  std::vector<Unit> units = side.project().units;
+  std::erase_if(units, [](const Unit& unit) { return !isSourceText(unit) && unit.language != Language::Ir; });
+  if (units.empty()) throw UserError("there is no C, C++ or textual IR source to reduce");
+  for (const Unit& unit : units) {
+    const fs::path home = folder / fmt::format("source-{}", reduction.job.build.substitutes.size());
+    fs::create_directories(home);
+    const fs::path& copy = reduction.job.build.substitutes[unit.original] = home / unit.source.filename();
+    writeFile(copy, standaloneText(side, unit, folder));
+  }
+
+  for (const Unit& unit : units) {
+    const auto left =
+        std::chrono::duration_cast<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    if ((reduction.ranOutOfTime |= left <= 0ms)) break;
+    const fs::path& file = reduction.job.build.substitutes[unit.original];
+    const fs::path test = folder / "test.sh";
+    const fs::path brief = folder / "brief.json";
+    const Command command = isSourceText(unit) ? cviseCommand(test, file, options.jobs)
+                                               : llvmReduceCommand(side.driver().compiler(), test, file);
+    Judge::prepare(reduction.job, finding, unit.original, brief);
+    writeTest(test, options.judgeCommand, brief, file);
+
+    std::string best = readFile(file);
+    log::debug("running {}", quoteCommand(command));
+    auto running = std::async(std::launch::async, [&] {
+      return runProcess(command,
+                        {.directory = file.parent_path(), .environment = {{"TMPDIR", folder}}, .timeLimit = left});
+    });
+    for (bool done = false; !done;) {
+      done = running.wait_for(2s) == std::future_status::ready;
+      // A reducer rewrites the file as it goes, and also with variants that it has yet to try.
+      const fs::path snapshot = folder / file.filename();
+      const std::string text = fs::exists(file) ? readFile(file) : "";
+      if (text == best || (!done && text.size() > best.size() * 3 / 4)) continue;
+      writeFile(snapshot, text);
+      if (!runProcess({test, snapshot}).succeeded()) continue;
+      best = text;
+      options.onProgress(unit.original, best);
+    }
+    const ProcessResult result = running.get();
+    writeFile(file, best);
+    reduction.ranOutOfTime = result.timedOut;
+    log::debug("{}{}", result.out, result.err);
+    if (!result.succeeded() && !result.timedOut) {
+      throw UserError(
+          fmt::format("{} failed with status {}:\n{}{}", command.front(), result.status, result.out, result.err));
+    }
+  }
+  return reduction;
+}
+
+}  // namespace stickler::toolchain
