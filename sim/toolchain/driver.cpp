@@ -93,7 +93,9 @@ Command Driver::bareMetalLink(const Flags& objects) const {
     layout = layout + Flags{"-T", runtime_->linkerScript};
     if (libraries_.advice.empty()) layout = layout + Flags{"-u", "exit"};
   }
-  if (isClang()) return Flags{findLld(), "--threads=1"} + ltoFlags_ + layout + objects + lldFlags(user) + archives;
+  if (isClang())
+    return Flags{findLld(), "--threads=1", "--discard-locals"} + ltoFlags_ + layout + objects + lldFlags(user) +
+           archives;
   return Flags{compiler_.path, "-nostdlib", "-g"} + target_.flags(target_, Family::Gcc, flags_) + layout + objects +
          user + Flags{"-Wl,--start-group"} + archives + Flags{"-lgcc", "-Wl,--end-group"};
 }

@@ -1,0 +1,94 @@
+#include "toolchain/fuzz/campaign.h"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "harness/guest.h"
+#include "toolchain/fuzz/generator.h"
+
+namespace stickler::toolchain {
+namespace {
+
+namespace fs = std::filesystem;
+using test::contains;
+using test::stickler;
+
+constexpr const char* kGcc = "riscv64-unknown-elf-gcc";
+
+TEST_CASE("generated programs are valid C for every target") {
+  const std::pair<image::Architecture, const char*> kTargets[] = {{image::Architecture::Riscv64, "--target=riscv64"},
+                                                                  {image::Architecture::Hexagon, "--target=hexagon"}};
+  for (const auto& [architecture, flag] : kTargets) {
+    const test::Workspace workspace;
+    Command command{"clang-22", flag, "-fsyntax-only", "-Werror", "-Wuninitialized", "-Wunsequenced", "-Warray-bounds"};
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+      const std::string source = generateProgram(seed, {architecture, Family::Clang, 22}).source;
+      CHECK(source == generateProgram(seed, {architecture, Family::Clang, 22}).source);
+      command.push_back(workspace.write(fmt::format("{}.c", seed), source));
+    }
+    CHECK(runProcess(command).err == "");
+  }
+}
+
+TEST_CASE("a campaign keeps the smallest program of a group, and survives a torn journal") {
+  const test::Workspace workspace;
+  const fs::path folder = workspace.path() / "campaign";
+  {
+    Campaign campaign(folder, {{"flags", "-O2"}});
+    campaign.record({1, Outcome::Finding, "elided", "", 50}, {{"program.c", "large"}});
+    campaign.record({2, Outcome::Finding, "elided", "", 20}, {{"program.c", "small"}});
+    campaign.record({3, Outcome::Finding, "elided", "", 30}, {{"program.c", "middling"}});
+    CHECK_THROWS_WITH(Campaign(folder, {{"flags", "-O2"}}), doctest::Contains("another campaign is running"));
+  }
+  CHECK(readFile(folder / "findings/elided/program.c") == "small");
+  writeFile(folder / "results.jsonl", readFile(folder / "results.jsonl") + R"({"seed":4,"outc)");
+  Campaign(folder, {{"flags", "-O2"}}).record({4}, {});
+  CHECK(readResults(folder).size() == 4);
+
+  CHECK_THROWS_WITH(Campaign(folder, {{"flags", "-O3"}}), doctest::Contains("'-O2', not '-O3'"));
+  CHECK_THROWS_WITH(Campaign(workspace.path(), {}), doctest::Contains("neither empty nor a campaign"));
+  writeFile(folder / "campaign.json", R"({"schema": 2})");
+  CHECK_THROWS_WITH(Campaign(folder, {}), doctest::Contains("schema 2"));
+}
+
+TEST_CASE("merged shards and a resumed campaign have the same results") {
+  const test::Workspace workspace;
+  const auto fuzz = [&](const Flags& arguments) { return stickler(Flags{"fuzz"} + arguments, {}, workspace.path()); };
+  const Flags campaign{"--cc", kGcc, "--seed", "1", "--count"};
+  fuzz(campaign + Flags{"3", "--out", "whole"});
+  const test::Result whole = fuzz(campaign + Flags{"8", "--out", "whole"});
+  CHECK(contains(whole.err, "resuming: 3 of 8"));
+  CHECK(contains(whole.out, "8 programs"));
+  REQUIRE(whole.status == 1);
+
+  fuzz(campaign + Flags{"8", "--out", "a", "--shard", "1/2"});
+  fuzz(campaign + Flags{"8", "--out", "b", "--shard", "2/2"});
+  CHECK(fuzz({"--merge", "a", "b", "--out", "merged"}).status == 1);
+  CHECK(readResults(workspace.path() / "merged").size() == 8);
+  CHECK(runProcess({"diff", "-r", "whole/findings", "merged/findings"}, {.directory = workspace.path()}).out == "");
+
+  const fs::path finding = fs::directory_iterator(workspace.path() / "merged/findings")->path();
+  const Command recorded = splitCommand(readFile(finding / "command.txt"));
+  CHECK(stickler({recorded.begin() + 1, recorded.end()}, {}, finding).status == 1);
+  CHECK(stickler({"check", finding}).status == 1);
+}
+
+TEST_CASE("a campaign outlives its compiler, and keeps the inputs") {
+  const std::pair<const char*, const char*> kFailures[] = {{"kill -SEGV $$", "compiler-crash-5"},
+                                                           {"exec sleep 600", "compiler-hang-5"}};
+  for (const auto& [action, folder] : kFailures) {
+    const test::Workspace workspace;
+    const std::string compiler = workspace.write(
+        "cc", fmt::format("#!/bin/sh\ncase \"$*\" in *program.c*) {};; esac\nexec {} \"$@\"\n", action, kGcc));
+    fs::permissions(compiler, fs::perms::owner_all);
+    const test::Result result =
+        stickler({"fuzz", "--cc", compiler, "--seed", "5", "--count", "1", "--compile-timeout", "4", "--out", "out"},
+                 {}, workspace.path());
+    CHECK(result.status == 2);
+    CHECK(contains(result.out, "1 could not be checked"));
+    CHECK(fs::exists(workspace.path() / "out/unchecked" / folder / "program.c"));
+  }
+}
+
+}  // namespace
+}  // namespace stickler::toolchain

@@ -1,0 +1,132 @@
+#include <doctest/doctest.h>
+
+#include "harness/guest.h"
+#include "toolchain/expressions.h"
+#include "toolchain/flags.h"
+#include "toolchain/ir_edits.h"
+#include "toolchain/step.h"
+#include "toolchain/triage/passes.h"
+#include "toolchain/triage/promises.h"
+#include "toolchain/volatile_sites.h"
+
+namespace stickler::toolchain {
+namespace {
+
+using test::contains;
+
+TEST_CASE("a command survives quoting and splitting") {
+  const Command command{"cc", "a b", "", "it's", "$HOME", "\"x\"", "back\\slash", "é"};
+  CHECK(splitCommand(quoteCommand(command)) == command);
+  CHECK(runProcess({"sh", "-c", "printf '[%s]' " + quoteCommand(command)}).out ==
+        "[cc][a b][][it's][$HOME][\"x\"][back\\slash][é]");
+  CHECK(splitCommand(R"(-DX="a \"b\"" c\ d)") == Command{"-DX=a \"b\"", "c d"});
+  CHECK_THROWS_AS(splitCommand("a 'b"), UserError);
+}
+
+TEST_CASE("a time limit ends the grandchildren too") {
+  const ProcessResult result =
+      runProcess({"sh", "-c", "sleep 600 & echo $!; wait"}, {.timeLimit = std::chrono::seconds(1)});
+  CHECK(result.timedOut);
+  const std::string state =
+      runProcess({"sh", "-c", "sleep 0.2; cat /proc/$0/stat", result.out.substr(0, result.out.find('\n'))}).out;
+  CHECK((state.empty() || contains(state, ") Z ")));
+}
+
+TEST_CASE("an option's value is never taken for an option") {
+  const Flags flags{"-I", "-Odd", "-O1", "-mllvm", "-max", "-march=rv32i", "-Wl,-T,a.ld", "-o", "x", "-c", "-L", "lib"};
+  CHECK(lastValue({"-O1", "-I", "-Odd"}, "-O") == "1");
+  CHECK(machineFlags(flags) == Flags{"-march=rv32i"});
+  CHECK(lldFlags(flags) == Flags{"-T", "a.ld", "-L", "lib"});
+  CHECK(withoutOutputFlags(flags).size() == flags.size() - 3);
+}
+
+/// Each stretch as text, and `!` after one whose order is fixed.
+std::vector<std::string> stretchesOf(const std::string& macros, const std::string& line) {
+  const test::Workspace workspace;
+  std::vector<std::string> texts;
+  for (const check::Expression& each :
+       findExpressions({workspace.write("a.h", macros), workspace.write("a.c", line)})) {
+    texts.push_back(line.substr(each.column - 1, each.endColumn - each.column + 1) + (each.sequenced ? "!" : ""));
+  }
+  return texts;
+}
+
+TEST_CASE("expressions end at sequence points") {
+  using Texts = std::vector<std::string>;
+  CHECK(stretchesOf("", "a = b + c; /* ; */ f(x, \";\");") == Texts{"a = b + c", "f(x, \";\")"});
+  CHECK(stretchesOf("", "if (a && b + c) d = 1; else e;") == Texts{"if", "a", "b + c", "d = 1", "e"});
+  CHECK(stretchesOf("", "s = (struct t){a, b}; v[a] = b && c;") == Texts{"s = (struct t){a, b}", "v[a] = b && c"});
+  CHECK(stretchesOf("#define TWO do { A = 1; \\\r\n B = 2; } while (0)\n#define VIA(x) TWO\n", "VIA(1); ONE;") ==
+        Texts{"VIA(1)!", "ONE"});
+  CHECK(parseDependencies("unit: a\\ b.c \\\n c$$.h\n") == std::vector<std::filesystem::path>{"a b.c", "c$.h"});
+}
+
+TEST_CASE("IR is read statement by statement, however it is laid out") {
+  IrModule module = parseIr(
+      "@s = constant [2 x i8] c\";{\"\r\n"
+      "define { i32 } @f(i32 %x) { ; a comment\r\n"
+      "top: switch i32 %x, label %top [\r\n"
+      "  i32 1, label %top ]\r\n"
+      "  invoke void @g()\r\n"
+      "    to label %top unwind label %top }\r\n");
+  REQUIRE(module.size() == 6);
+  CHECK(module[2].text == "top");
+  CHECK(module[3].line == 3);
+  CHECK(module[4].text == "invoke void @g() to label %top unwind label %top");
+  addLines(module, "a \"b\".ll");
+  CHECK(contains(printIr(module), "!DILocation(line: 5, column: 3"));
+  CHECK(contains(printIr(module), "a \\22b\\22.ll"));
+}
+
+TEST_CASE("a global of IR is volatile only if every use is") {
+  const IrModule module = parseIr(R"(@always = global i32 0
+@sometimes = global i32 0
+@escapes = global i32 0
+define void @f(ptr %p) {
+  %a = load volatile i32, ptr @always
+  store volatile i32 1, ptr @sometimes
+  store i32 1, ptr @sometimes
+  store volatile ptr @escapes, ptr %p
+  ret void
+})");
+  CHECK(findVolatileGlobals(module) == std::vector<std::string>{"always"});
+}
+
+TEST_CASE("a variant may lose code, but not what made the code right") {
+  const std::string original = R"(#pragma STDC FENV_ACCESS ON
+volatile int a = 1, b[2]; int plain;
+__attribute__((noinline)) void f(int n, volatile int *p) {
+  *(volatile int *)0x100 = *(char *)&plain; asm volatile("nop" ::: "memory");
+})";
+  const auto objection = [&](const std::string& text, const std::string& replacement) {
+    return findLostPromise(original, std::string(original).replace(original.find(text), text.size(), replacement));
+  };
+  CHECK_FALSE(objection("a = 1, ", ""));
+  CHECK_FALSE(objection("asm volatile(\"nop\" ::: \"memory\");", ""));
+  CHECK_FALSE(objection(", volatile int *p", ""));
+  CHECK(objection("volatile int a = 1,", "int") == "b is no longer volatile");
+  CHECK(objection("volatile int *p", "int *p") == "p is no longer volatile");
+  CHECK(objection("(volatile int *)", "(int *)"));
+  CHECK(objection("asm volatile", "asm"));
+  CHECK(objection("\"memory\"", ""));
+  CHECK(objection("noinline", ""));
+  CHECK(objection("#pragma STDC FENV_ACCESS ON", ""));
+
+  const auto function = [](const std::string& body) { return "define void @f() {\n" + body + "\nret void\n}\n"; };
+  const std::string store = function("store volatile i32 1, ptr inttoptr (i64 8 to ptr)");
+  CHECK_FALSE(findLostPromiseInIr(store, function("")));
+  CHECK(findLostPromiseInIr(store, function("store i32 1, ptr inttoptr (i64 8 to ptr)")));
+  CHECK(findLostPromiseInIr(store, function("store volatile i32 poison, ptr inttoptr (i64 8 to ptr)")));
+}
+
+TEST_CASE("GCC's optional passes are those that run only when optimising") {
+  const std::vector<Pass> passes = parseGccPasses(
+      "   tree-cfg :  ON\n   ipa-opt :  ON\n      tree-fre1 :  ON\n      tree-alias :  ON\n      tree-off :  OFF\n     "
+      "    tree-in :  ON\n",
+      "   tree-cfg :  ON\n   ipa-opt :  OFF\n      tree-fre1 :  ON\n");
+  REQUIRE(passes.size() == 1);
+  CHECK(passes[0].name == "tree-fre1");
+}
+
+}  // namespace
+}  // namespace stickler::toolchain

@@ -1,0 +1,69 @@
+#include <doctest/doctest.h>
+
+#include <boost/json.hpp>
+
+#include "harness/guest.h"
+#include "toolchain/flags.h"
+
+namespace stickler::toolchain {
+namespace {
+
+using test::contains;
+using test::stickler;
+
+constexpr const char* kGcc = "riscv64-unknown-elf-gcc";
+
+std::string faulty(const std::string& name) { return "tests/cases/riscv64/faulty/" + name; }
+
+boost::json::value bisect(const Flags& arguments) {
+  const test::Result result = stickler(Flags{"bisect", "--format", "json"} + arguments);
+  REQUIRE_MESSAGE(result.status == 0, result.err);
+  return boost::json::parse(result.out);
+}
+
+TEST_CASE("bisect names LLVM's pass and function, with the IR on both sides") {
+  const boost::json::value sunk = bisect({faulty("volatile-read-sunk-past-delay.c"), "--cc", "clang-22"});
+  CHECK(sunk.at("pass") == "InstCombinePass");
+  CHECK(sunk.at("function") == "sample");
+  CHECK(contains(sunk.at("ir_before").as_string(), "load volatile"));
+  CHECK(sunk.at("ir_before") != sunk.at("ir_after"));
+  CHECK(bisect({faulty("counter-read-merged.c"), "--cc", "clang-22"}).at("pass") == "EarlyCSEPass");
+}
+
+TEST_CASE("bisect says when no optional pass is to blame, or there is nothing to blame one for") {
+  const test::Workspace workspace;
+  const std::string source =
+      workspace.write("a.c", "volatile int v;\nint main(void) {\n#ifndef __OPTIMIZE__\n  v = 1;\n#endif\n}\n");
+  const boost::json::value answer = bisect({source, "--cc", kGcc});
+  CHECK(answer.at("pass").is_null());
+  CHECK(contains(answer.at("message").as_string(), "No optional pass"));
+  CHECK(stickler({"bisect", source, "--cc", kGcc, "--", "-O2", "-U__OPTIMIZE__"}).status == 1);
+}
+
+TEST_CASE("a bug report has all that a compiler engineer asks for") {
+  const test::Result result = stickler({"report", faulty("volatile-parameter-folded.c"), "--cc", kGcc, "--no-reduce"});
+  REQUIRE_MESSAGE(result.status == 0, result.err);
+  for (const char* part : {"static int twice(volatile int x)", "12.2.0", "| Flags | -O2 |", "brings the finding in",
+                           "**differs**", "## Candidate assembly", "## Reference assembly", "twice:"}) {
+    CHECK_MESSAGE(contains(result.out, part), part);
+  }
+}
+
+TEST_CASE("reduce drops what the finding does not need, and keeps the volatile") {
+  const test::Workspace workspace;
+  const std::string text =
+      "int unused(int n) { return n * 3; }\n"
+      "static int peek(volatile int x) { return x; }\n"
+      "int main(void) { return peek(0); }\n";
+  const std::string source = workspace.write("big.c", text);
+  const test::Result result = stickler({"reduce", "big.c", "--cc", kGcc}, {}, workspace.path());
+  REQUIRE_MESSAGE(result.status == 0, result.err);
+  CHECK(result.out == readFile(workspace.path() / "big.reduced.c"));
+  CHECK_FALSE(contains(result.out, "unused"));
+  CHECK(contains(result.out, "volatile"));
+  CHECK(readFile(source) == text);
+  CHECK(stickler({"check", "big.reduced.c", "--cc", kGcc}, {}, workspace.path()).status == 1);
+}
+
+}  // namespace
+}  // namespace stickler::toolchain
