@@ -115,8 +115,11 @@ Value Builder::compare(Condition condition, Width width, Value a, Value b) {
 }
 
 Value Builder::signExtend(Width width, Value a, uint8_t fromBytes) {
-  // Adding zero at 32 bits only clears the half that the extension replaces.
   const Op& source = packet_.definition(a);
+  const bool signIsClear = source.opcode == Opcode::ShiftRight && source.width == Width::Bits32 &&
+                           constantOf(source.b).value_or(0) % 32 != 0;
+  if (fromBytes == 4 && signIsClear) return a;
+  // Adding zero at 32 bits only clears the half that the extension replaces.
   if (fromBytes <= 4 && source.opcode == Opcode::Add && constantOf(source.b) == 0) a = source.a;
   return appendPure({.opcode = Opcode::SignExtend, .width = width, .a = a, .size = fromBytes});
 }

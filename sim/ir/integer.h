@@ -75,4 +75,7 @@ constexpr uint64_t filled(uint64_t bytes, MemoryForm form) {
 /// The op does nothing but give its result, so it can be dropped if nothing uses that.
 constexpr bool isPure(Opcode opcode) { return opcode <= Opcode::Call && opcode != Opcode::Write; }
 
+/// The op concerns more than values and registers.
+constexpr bool canTrapOrBeSeen(Opcode opcode) { return opcode > Opcode::Call; }
+
 }  // namespace stickler::ir

@@ -5,6 +5,7 @@
 #include "engine/x64/emit_float.h"
 #include "engine/x64/emit_integer.h"
 #include "engine/x64/emit_memory.h"
+#include "engine/x64/upper_halves.h"
 #include "ir/integer.h"
 
 namespace stickler::engine::x64 {
@@ -17,8 +18,6 @@ using namespace asmjit::x86::regs;
 
 constexpr x86::CondCode kHostConditions[] = {x86::CondCode::kE,  x86::CondCode::kNE, x86::CondCode::kL,
                                              x86::CondCode::kGE, x86::CondCode::kB,  x86::CondCode::kAE};
-
-bool canLeave(Opcode opcode) { return !ir::isPure(opcode) && opcode != Opcode::Write; }
 
 /// Its emitter copes with a first operand in rax.
 bool takesScratch(Opcode opcode) {
@@ -49,7 +48,8 @@ BlockEmitter::BlockEmitter(Assembly& assembly, const RegisterMap& registers, Blo
       facts(known),
       pending(pendingDelta),
       registers_(registers),
-      block_(block) {
+      block_(block),
+      needlessExtensions_(findNeedlessExtensions(std::span(block.packets).first(block.compilablePackets))) {
   const size_t bound = std::min(context.traits.hotRegisters.size(), kAllocatableGprs.size());
   temporaries_.assign(kAllocatableGprs.begin() + bound, kAllocatableGprs.end());
 }
@@ -135,6 +135,7 @@ void BlockEmitter::emitOp(const ir::Op& op) {
       define(rcx);
       break;
     default:
+      if (op_ == raw(needlessExtensions_[packet_])) return define(inRegister(op.a, rax));
       if (!result().deferred) emitInteger(*this, op);
   }
 }
@@ -157,7 +158,8 @@ void BlockEmitter::analyseUses() {
   const auto defer = [&](Value condition, uint32_t user) {
     if (condition == Value::None || ops[raw(condition)].opcode != Opcode::Compare || (*this)[condition].uses != 1)
       return;
-    if (std::any_of(&ops[raw(condition)], ops.data() + user, [](const ir::Op& op) { return canLeave(op.opcode); }))
+    if (std::any_of(&ops[raw(condition)], ops.data() + user,
+                    [](const ir::Op& op) { return ir::canTrapOrBeSeen(op.opcode); }))
       return;
     (*this)[condition].deferred = true;
     use(ops[raw(condition)].a, user), use(ops[raw(condition)].b, user);

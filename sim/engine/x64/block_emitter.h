@@ -88,6 +88,7 @@ class BlockEmitter {
 
   const RegisterMap& registers_;
   Block& block_;
+  std::vector<ir::Value> needlessExtensions_;
   std::vector<uint8_t> temporaries_;
   std::vector<std::pair<ir::Register, uint64_t>> constants_;
   std::vector<ValueState> values_;

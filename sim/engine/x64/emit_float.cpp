@@ -60,7 +60,8 @@ class FloatEmitter {
     const FloatOp op = op_.floatOp;
     const bool compares = isBetween(op, FloatOp::Equal, FloatOp::Unordered);
     if (!compares) block_.facts.flagsCopy.reset();
-    if (op == FloatOp::Custom || op == FloatOp::Classify || (op_.rounding == Rounding::NearestAway && rounds())) {
+    if (op == FloatOp::Custom || op == FloatOp::Classify ||
+        (op_.rounding == Rounding::NearestAway && op <= FloatOp::Convert && rounds())) {
       block_.argumentPasser(op_)();
       code_.request(Service::Float, block_.site());
       return block_.define(rcx);
@@ -222,13 +223,21 @@ class FloatEmitter {
 
   x86::Xmm fromInteger() {
     const x86::Xmm result = destination();
-    requireHostRounding(result);
     x86::Gp source = block_.inRegister(op_.a, rax);
     if (op_.floatOp == FloatOp::FromInt32) source = source.r32();
     if (op_.floatOp == FloatOp::FromUint32) code_.mov(eax, std::exchange(source, rax).r32());
     if (op_.floatOp == FloatOp::FromUint64) {
       code_.test(source, source);
       code_.js(softly(locationOf(result)));
+    }
+    if (op_.rounding != Rounding::Dynamic && rounds()) {
+      // floor() and its like convert back in a mode of their own, but exactly.
+      const unsigned precision = single_ ? 24 : 53;
+      op_.floatOp == FloatOp::FromInt32 ? code_.movsxd(rcx, source) : code_.mov(rcx, source);
+      code_.sar(rcx, precision);
+      code_.inc(rcx);
+      code_.cmp(rcx, 1);
+      code_.ja(softly(locationOf(result)));
     }
     code_.emit(form(kFromInteger), result, ones(), source);
     return result;
@@ -247,7 +256,13 @@ class FloatEmitter {
     code_.jb(outOfRange);
     code_.emit(form(kQuietCompare), source, bound(high));
     code_.jae(outOfRange);
-    if (op_.rounding != Rounding::Dynamic && op_.rounding != Rounding::TowardZero) {
+    if (op_.rounding == Rounding::NearestAway) {
+      // Adding the fraction again is exact, and carries from a half up.
+      code_.emit(form(kRound), xmm2, source, source, kRoundImmediates[raw(Rounding::TowardZero)]);
+      code_.emit(form(kArithmetic[raw(FloatOp::Sub)]), xmm2, source, xmm2);
+      code_.emit(form(kArithmetic[raw(FloatOp::Add)]), xmm1, source, xmm2);
+      source = xmm1;
+    } else if (op_.rounding != Rounding::Dynamic && op_.rounding != Rounding::TowardZero) {
       code_.emit(form(kRound), xmm1, source, source, kRoundImmediates[raw(op_.rounding)]);
       source = xmm1;
     }

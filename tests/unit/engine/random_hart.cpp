@@ -114,8 +114,9 @@ class PacketMaker {
 
   void instruction() {
     const uint64_t kind = below(100);
-    // Some stretches are all accesses, as where a function saves its registers.
+    // Some stretches are all of one kind, as where a function saves its registers.
     if (raw(pc_) / 32 % 4 == 1) return access();
+    if (raw(pc_) / 32 % 8 == 2) return wordArithmetic();
     if (kind < 30) return integer();
     if (kind < 50) return access();
     if (kind < 56) return movePointer();
@@ -129,6 +130,14 @@ class PacketMaker {
     builder_.beginInstruction(between(InstructionClass::Alu, InstructionClass::Divide));
     const Value value = expression(isVliw() ? 3 : 1 + static_cast<int>(below(2)));
     write(among(0, kIntegers), value);
+  }
+
+  void wordArithmetic() {
+    builder_.beginInstruction(InstructionClass::Alu);
+    const Value a = builder_.read(among(0, 3));
+    const Value result =
+        builder_.binary(between(Opcode::Add, Opcode::RotateRight), anyWidth(), a, builder_.read(among(0, 4)));
+    write(among(0, 3), below(4) == 0 ? result : builder_.signExtend(Width::Bits64, result, 4));
   }
 
   void movePointer() {
