@@ -6,7 +6,6 @@
 #include <atomic>
 #include <future>
 #include <mutex>
-#include <ranges>
 
 #include "report/diagnostics.h"
 #include "toolchain/side.h"
@@ -50,14 +49,16 @@ std::string gistOf(std::string_view message) {
 }
 
 std::string constructOf(const check::Finding& finding, const std::string& source) {
-  const check::Site* site = finding.reference ? &*finding.reference : finding.site();
   // Packets are made of whatever lies near, and the checker decides between FP findings by their consequences.
-  const bool isLocal = finding.kind <= check::FindingKind::Resized;
-  if (site == nullptr || !isLocal) return "";
-  for (const image::SourceFrame& frame : std::views::reverse(site->beneath)) {
-    if (std::string construct = constructAt(source, frame.line); !construct.empty()) return construct;
+  if (finding.kind > check::FindingKind::Resized) return "";
+  std::string construct;
+  for (const auto& site : {finding.reference, finding.candidate}) {
+    if (!site) continue;
+    const std::string here = constructAt(source, (site->beneath.empty() ? site->source : site->beneath.back()).line);
+    // When two effects change places, the less ordinary one is the likelier cause.
+    if (!here.empty() && (construct.empty() || construct == "access")) construct = here;
   }
-  return constructAt(source, site->source.line);
+  return construct;
 }
 
 }  // namespace

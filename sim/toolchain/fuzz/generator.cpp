@@ -15,7 +15,7 @@ namespace stickler::toolchain {
 namespace {
 
 constexpr std::string_view kConstructMark = "  // ";
-constexpr unsigned kMaximumDepth = 3;
+constexpr unsigned kMaximumDepth = 2;
 constexpr unsigned kLongestLoop = 4;
 /// About how many statements one call of a function may run.
 constexpr uint64_t kCallBudget = 400;
@@ -126,7 +126,7 @@ class Generator {
   std::string function(const std::string& header, const std::string& body) {
     cost_ = 1;
     const std::string opening = expand(header) + ((met_ & kHasParameter) != 0 ? " {  // parameter\n" : " {\n");
-    return opening + declare(localDeclarations(), expand("u32 x = a, y = $k;\n" + body + "return $R;\n")) + "}\n\n";
+    return opening + declare(localDeclarations(), expand("u32 x = a, y = $k;\n$P" + body + "return $R;\n")) + "}\n\n";
   }
 
   std::string expand(std::string_view text) {
@@ -150,6 +150,8 @@ class Generator {
       case 'l': return loopBody();
       case 'm': return mirroredArms();
       case 'f': return call();
+      // Whether setting up a parameter counts as an access is open, unless the function uses it.
+      case 'P': return (met_ & kHasParameter) != 0 ? "y += parameter;  // parameter\n" : "";
       case 'i': return fmt::format("i{}", depth_);
       case 'j': return std::to_string(detail_.below(8));
       default: return applyRule(letter);
