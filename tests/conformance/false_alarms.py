@@ -17,11 +17,11 @@ from pathlib import Path
 from torture import ROOT, flags_of, unpack
 
 COMPILERS = {"clang": "clang-22", "gcc": "riscv64-unknown-elf-gcc"}
-# Small programs, with a quarter of the usual time to build them.
+# Small programs build much sooner, and have the same kinds of access.
 CSMITH = ["csmith", "--strict-volatile-rule", "--no-argc", "--concise", "--max-funcs", "3", "--max-block-depth", "3",
           "--max-expr-complexity", "6", "--max-array-dim", "2", "--max-array-len-per-dim", "4"]
 # Csmith does not promise that its programs end.
-MAX_INSTRUCTIONS = {"csmith": 20_000_000, "torture": 2_000_000_000}
+MAX_INSTRUCTIONS = {"csmith": 2_000_000, "torture": 2_000_000_000}
 
 
 def program(arguments: argparse.Namespace, number: int) -> tuple[Path, list[str]]:

@@ -91,7 +91,7 @@ Site Locator::siteOf(const Effect& effect, const Effect* previous, const Effect*
 std::optional<Site> Locator::callOf(const Effect& effect, const Site& site) const {
   const Stack stack = stackOf(source_, effect.pc, effect.callers);
   const size_t level = site.beneath.size() + 1;
-  if (level >= stack.size() || stack[level].line == 0 || site.source.function == "main") return std::nullopt;
+  if (level >= stack.size() || !looksLikeAccessor(site.source, stack[level])) return std::nullopt;
   return Site{effect.callers[0], stack[level]};
 }
 

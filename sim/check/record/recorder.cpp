@@ -351,8 +351,9 @@ std::optional<Pointee> Recorder::pointee(uint64_t value) const {
   const image::Symbol* symbol = build_.program->symbolAt(address);
   if (symbol == nullptr || stacks_.contains(symbol)) return Pointee{};
   const bool isCode = symbol->kind == image::Symbol::Kind::Function;
-  if (const auto place = isCode ? std::nullopt : build_.variables.staticAt(address); place && place->variable->unit) {
-    return Pointee{place->variable->name, place->offset};
+  if (const auto place = isCode ? std::nullopt : build_.variables.staticAt(address); place) {
+    if (watchlist_.pools.contains(place->variable)) return Pointee{};
+    if (place->variable->unit != nullptr) return Pointee{place->variable->name, place->offset};
   }
   return Pointee{image::sourceName(*symbol), address - symbol->range.base, isCode};
 }

@@ -23,6 +23,17 @@ Variables named(const ByName& names, const std::string& name) {
 std::string unitName(const StaticVariable& variable) { return variable.unit != nullptr ? variable.unit->name : ""; }
 std::string fileName(const StaticVariable& variable) { return std::filesystem::path(unitName(variable)).filename(); }
 
+/// An allocator aligns what it hands out, so offsets into its pool shift with the pool's own address.
+bool mayBeShiftedPool(const StaticVariable& variable, const StaticVariable& other) {
+  constexpr uint64_t kAlignment = 64, kLeastBytePool = 128, kLeastPool = 1024;
+  const image::Layout& layout = *variable.layout;
+  const bool isUntyped = variable.unit == nullptr || (layout.element && layout.element->size == 1);
+  const bool isPool = isUntyped ? layout.size >= kLeastBytePool
+                                : layout.size >= kLeastPool && layout.element && layout.element->members.empty();
+  return isPool && !other.pieces.empty() &&
+         (variable.pieces.front().displacement - other.pieces.front().displacement) % kAlignment != 0;
+}
+
 bool callsMain(const Build& build) { return build.entryOf("main") && build.staysOutOfLine("main"); }
 
 const StaticVariable* variableOfSymbol(const Build& build, const std::string& name) {
@@ -131,7 +142,12 @@ std::optional<const StaticVariable*> Watchlist::counterpartOf(const StaticVariab
 const Watchlist::Object* Watchlist::addCast(const StaticVariable& variable, image::Extent extent) {
   const auto known = objects_.find(&variable);
   const Object* object = known != objects_.end() ? &known->second : add(variable, variable.layout);
-  if (object->variables[raw(Role::Candidate)] == nullptr) return nullptr;
+  const StaticVariable* other = object->variables[raw(Role::Candidate)];
+  if (other == nullptr) return nullptr;
+  if (mayBeShiftedPool(variable, *other)) {
+    pools.insert({&variable, other});
+    return nullptr;
+  }
   std::vector<bool>& seen = castBytes_[&variable];
   seen.resize(std::max<size_t>(seen.size(), extent.offset + extent.size));
   const auto first = seen.begin() + static_cast<ptrdiff_t>(extent.offset);

@@ -43,11 +43,13 @@ class Watchlist {
   std::vector<Cast> casts;
   /// Functions that access volatile memory which has no name in the candidate, so that all their accesses must count.
   std::vector<std::string> unnamedIn;
+  /// Arrays of either build that serve as a heap, so that an offset into one means nothing in the other.
+  std::set<const image::StaticVariable*> pools;
   std::set<std::string> unchecked;
   /// A volatile object of the reference could not be found in the candidate, nor shown to be gone.
   bool blind = false;
 
-  /// Null if the candidate has no such object.
+  /// Null if the candidate has no such object, or the object is a pool.
   const Object* addCast(const image::StaticVariable& variable, image::Extent extent);
   void addUnnamedAccess(GuestAddress pc);
   SubjectId subjectOf(const image::LocalVariable& variable, Role role);
