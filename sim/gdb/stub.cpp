@@ -95,7 +95,9 @@ class Stub final : public machine::Observer {
   std::string writeMemory(Fields fields);
   std::string changePoint(bool inserts, Fields fields);
   std::string resume(bool steps, bool passesSignal);
-  std::string report(const Outcome& outcome);
+  int signalOf(const Outcome& outcome) const;
+  /// The user may mend a fault, but one that comes again at once ends the run.
+  std::string report(const Outcome& outcome, bool isRepeated);
 
   const Runner& runner_;
   machine::Machine& machine_;
@@ -257,26 +259,26 @@ void Stub::onAccess(machine::Access& access) {
   }
 }
 
-int signalOf(const Outcome& outcome) {
+int Stub::signalOf(const Outcome& outcome) const {
   if (outcome.kind != Outcome::Kind::Trapped) return kCpuLimit;
-  if (outcome.trap.cause == ir::TrapCause::Unimplemented) return kIllegal;
+  // GDB would take SIGTRAP for the end of a step, and step again for ever.
+  const bool steppedOnBreakpoint = isStepping_ && outcome.trap.cause == ir::TrapCause::Breakpoint;
+  if (steppedOnBreakpoint || outcome.trap.cause == ir::TrapCause::Unimplemented) return kIllegal;
   return outcome.status - kSignalledStatus == kLinuxBus ? kBus : outcome.status - kSignalledStatus;
 }
 
-std::string Stub::report(const Outcome& outcome) {
+std::string Stub::report(const Outcome& outcome, bool isRepeated) {
   outcome_ = outcome;
-  isOver_ = outcome.kind == Outcome::Kind::Exited;
-  if (isOver_) return fmt::format("W{:02x}", outcome.status);
-  channel_.send("O" + toHex(outcome.message + "\n"));
-  return fmt::format("S{:02x}", signalOf(outcome));
+  isOver_ = outcome.kind == Outcome::Kind::Exited || isRepeated;
+  if (outcome.kind == Outcome::Kind::Exited) return fmt::format("W{:02x}", outcome.status);
+  if (!isRepeated) channel_.send("O" + toHex(outcome.message + "\n"));
+  return fmt::format("{}{:02x}", isRepeated ? 'X' : 'S', signalOf(outcome));
 }
 
 std::string Stub::resume(bool steps, bool passesSignal) {
-  if (outcome_ && passesSignal) {
-    isOver_ = true;
-    return fmt::format("X{:02x}", signalOf(*outcome_));
-  }
-  outcome_.reset();
+  const std::optional<Outcome> previous = std::exchange(outcome_, std::nullopt);
+  if (previous && passesSignal) return report(*previous, true);
+  const uint64_t retiredBefore = machine_.state.retired;
   isAtBreakpoint_ = false;
   isStepping_ = steps;
   // GDB takes a watchpoint to fire before its access, so it removes it and steps. We have made that step already.
@@ -285,7 +287,10 @@ std::string Stub::resume(bool steps, bool passesSignal) {
 
   for (;;) {
     const Outcome outcome = runner_(machine_.state.retired + (steps ? 1 : kSlice));
-    if (outcome.kind != Outcome::Kind::Paused) return report(outcome);
+    if (outcome.kind != Outcome::Kind::Paused) {
+      return report(outcome,
+                    previous && previous->trap.pc == outcome.trap.pc && machine_.state.retired == retiredBefore);
+    }
     if (watchHit_) {
       constexpr std::array kReasons{"watch", "rwatch", "awatch"};
       return fmt::format("T05{}:{:x};", kReasons.at(raw(watchHit_->kind) - 2), raw(watchHit_->range.base));

@@ -107,6 +107,15 @@ TEST_CASE("a fault stops in GDB, at the instruction") {
   CHECK(debugged.program.status == 139);
 }
 
+TEST_CASE("a guest's own ebreak stops both a step and a run") {
+  Workspace workspace;
+  const std::string elf = workspace.assemble("nop\nnop; nop; ebreak; nop");
+  expectInOrder(debug(workspace, elf, {"next", "next"}).transcript, {"received signal SIGILL", "breakpoint in"});
+  const Debugged debugged = debug(workspace, elf, {"continue", "continue"});
+  expectInOrder(debugged.transcript, {"received signal SIGTRAP", "terminated with signal SIGTRAP"});
+  CHECK(debugged.program.status == 133);
+}
+
 struct Script : gdb::Connection {
   std::string read() override { return std::exchange(input, {}); }
   bool isReadable() override { return true; }
