@@ -37,7 +37,8 @@ Block& BlockCache::at(GuestAddress pc) {
   block.edges.resize(block.last().exits.size() + 1);
   block.interests.reserve(block.packets.size());
   bool compilable = true;
-  for (const ir::Packet& packet : block.packets) {
+  for (ir::Packet& packet : block.packets) {
+    packet.ops.shrink_to_fit();
     block.interests.push_back(machine_.observer().interestIn(packet));
     compilable = compilable && block.interests.back() == 0 && !callsSystem(packet) && !alwaysTraps(packet);
     block.compilablePackets += compilable ? 1 : 0;

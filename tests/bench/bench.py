@@ -5,6 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -82,9 +83,27 @@ def start_up(runs: int) -> None:
           f"  the same program {ours[0].seconds / peer.seconds:.2f}, on bare metal {ours[1].seconds / peer.seconds:.2f}")
 
 
+def own_share(command: Command) -> tuple[float, float]:
+    """The CPU time of the process itself, and that with its children."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.DEVNULL) as child:
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        # This is how Linux's clock_getcpuclockid numbers the clock, which lasts until the process is reaped.
+        own = time.clock_gettime(~child.pid << 3 | 2)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+    return own, usage.ru_utime + usage.ru_stime
+
+
+def checking(runs: int) -> None:
+    examples = sorted((ROOT / "programs" / "examples").glob("*/*.c"))
+    own, total = map(sum, zip(*(own_share([STICKLER, "check", example]) for example in examples * runs)))
+    print(f"\ncheck, over the examples\n  {own / total:.2f} of the CPU time is outside the compiler and linker")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["riscv", "hexagon", "start-up"], help="riscv, hexagon, start-up")
+    parts = ["riscv", "hexagon", "start-up", "check"]
+    parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     if "riscv" in options.parts:
@@ -93,6 +112,8 @@ def main() -> None:
         table([SOURCES / name for name in HEXAGON_PROGRAMS], "hexagon", "qemu-hexagon", options.runs)
     if "start-up" in options.parts:
         start_up(options.runs)
+    if "check" in options.parts:
+        checking(options.runs)
 
 
 if __name__ == "__main__":
