@@ -5,6 +5,7 @@
 
 #include "image/debug_info.h"
 #include "report/profile.h"
+#include "support/text.h"
 #include "support/version.h"
 
 namespace stickler::report {
@@ -72,7 +73,7 @@ void writeTable(std::vector<Row> rows, std::string_view title, const Costs& tota
     for (const Column& column : kColumns) {
       if (total[column.event] != 0) line += cell(row.costs[column.event], column.heading, total[column.event]);
     }
-    file.write(line + row.name + "\n");
+    file.write(line + printable(row.name) + "\n");
   }
   if (shown < rows.size()) file.write(fmt::format("and {} more; --top shows them\n", rows.size() - shown));
 }
@@ -154,9 +155,9 @@ void writeCallgrind(const Profile& profile, run::Simulator& simulator, OutputFil
     for (auto arc = profile.arcs.lower_bound({pc, 0}); arc != profile.arcs.end() && arc->first.first == pc; ++arc) {
       const auto& [callee, calls, inclusive] = arc->second;
       const image::SourceFrame& target = debugInfo.framesAt(callee->entry).back();
-      file.write(fmt::format("cfi={}\ncfn={}\ncalls={} {:#x} {}\n{} {}\n", files(fileOf(target)),
-                             functions(callee->name), calls, raw(callee->entry), target.line, position,
-                             callgrindCosts(inclusive)));
+      if (fileOf(target) != source) file.write(fmt::format("cfi={}\n", files(fileOf(target))));
+      file.write(fmt::format("cfn={}\ncalls={} {:#x} {}\n{} {}\n", functions(callee->name), calls, raw(callee->entry),
+                             target.line, position, callgrindCosts(inclusive)));
     }
   }
 }

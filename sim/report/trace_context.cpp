@@ -74,10 +74,10 @@ std::string TraceContext::columnsFor(GuestAddress pc) const {
     place = image::demangle(symbol->name);
     if (pc != symbol->range.base) place += fmt::format("+{:#x}", pc - symbol->range.base);
   }
-  std::string columns = fmt::format("  {:08x}  {:<20}  ", raw(pc), place);
+  std::string columns = fmt::format("  {:08x}  {:<20}  ", raw(pc), printable(place));
   if (!debugInfo.present()) return columns;
   const image::SourceFrame& frame = debugInfo.framesAt(pc).front();
-  const std::string file = std::filesystem::path(frame.file).filename();
+  const std::string file = printable(std::filesystem::path(frame.file).filename().string());
   return columns + fmt::format("{:<16}  ", file.empty() ? "-" : fmt::format("{}:{}", file, frame.line));
 }
 

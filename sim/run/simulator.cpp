@@ -198,7 +198,10 @@ std::optional<Outcome> Simulator::Parts::takeHostCall(const ir::Trap& trap) {
   // To the program, a call that the host serves is one more instruction.
   ++machine.state.retired;
   machine.state.cycles += 1;
-  if (machine.state.countsEvents) ++machine.state[model::Event::Instructions];
+  if (machine.state.countsEvents) {
+    ++machine.state[model::Event::Instructions];
+    if (machine.model.core.grouping == model::Grouping::Packets) ++machine.state[model::Event::PacketsOfOne];
+  }
   if ((machine.observer().interestIn(packet) & machine::kAfterPacket) != 0) machine.observer().afterPacket(packet);
   return std::nullopt;
 }

@@ -70,7 +70,7 @@ BranchUnit::BranchUnit(machine::Machine& machine, const model::CoreModel& core, 
       model_(core.branches),
       fetch_(core.fetch),
       tables_(withTables(terms, machine.memory, core)),
-      directions_(core.branches, tables_.branchCounters) {}
+      directions_(core, tables_.branchCounters) {}
 
 bool BranchUnit::predictsDirection(GuestAddress pc, const ir::Exit& exit, bool taken) {
   if (isBranch(exit)) return directions_.predictsBranch(pc, taken);

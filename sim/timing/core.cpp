@@ -24,9 +24,10 @@ void add(std::vector<EventCount>& events, Event event, int64_t count) {
   const auto found = std::ranges::find(events, event, &EventCount::event);
   if (found == events.end()) {
     events.push_back({event, static_cast<int32_t>(count)});
-  } else if ((found->count += static_cast<int32_t>(count)) == 0) {
-    events.erase(found);
+    return;
   }
+  found->count += static_cast<int32_t>(count);
+  if (found->count == 0) events.erase(found);
 }
 
 void addInstructionEvents(std::vector<EventCount>& events, const ir::Packet& packet) {
@@ -121,7 +122,8 @@ EdgeCost Core::edgeCost(std::span<const ir::Packet> from, ExitIndex exit, std::s
   const model::CoreModel& core = parts_->core;
   const FixedTransfer transfer = fixedTransfer(core.branches, from.back(), exit);
   // Behind a fetch queue, a taken transfer and its target can issue together.
-  const bool redirects = transfer.cycles != 0 || (exit < from.back().exits.size() && core.fetch.blockBytes == 0);
+  const bool redirects =
+      transfer.cycles != 0 || transfer.unforeseen || (exit < from.back().exits.size() && core.fetch.blockBytes == 0);
   const bool loops = !to.empty() && to.front().pc == from.front().pc;
 
   std::vector<Issue> issues(std::max(from.size(), to.size()));

@@ -7,8 +7,11 @@
 
 namespace stickler::timing {
 
-DirectionPredictor::DirectionPredictor(const model::BranchModel& branches, std::span<uint8_t> counters)
-    : model_(branches), counters_(counters), targetBuffer_(branches.targetBuffer, GuestAddress{UINT64_MAX}) {
+DirectionPredictor::DirectionPredictor(const model::CoreModel& core, std::span<uint8_t> counters)
+    : model_(core.branches),
+      counters_(counters),
+      columnBits_(std::countr_zero(std::max(core.fetch.blockBytes / 2, 1U))),
+      targetBuffer_(core.branches.targetBuffer, GuestAddress{UINT64_MAX}) {
   std::ranges::fill(counters_, 1);
 }
 
@@ -26,6 +29,13 @@ bool DirectionPredictor::isKnown(GuestAddress pc, bool taken) {
   return known;
 }
 
+uint8_t& DirectionPredictor::counterFor(GuestAddress pc) {
+  // Outcomes for which the row number has no room are folded into the oldest for which it has.
+  const auto rows = static_cast<uint32_t>(std::max<size_t>(counters_.size() >> columnBits_, 1));
+  const uint32_t folded = history_ ^ (std::popcount(history_ / rows) % 2 == 0 ? 0 : rows / 2);
+  return counters_[((raw(pc) >> 1) ^ (uint64_t{folded} << columnBits_)) & (counters_.size() - 1)];
+}
+
 void DirectionPredictor::remember(bool taken) {
   history_ = static_cast<uint32_t>(zeroExtend(history_ << 1 | (taken ? 1 : 0), model_.historyBits));
 }
@@ -36,8 +46,7 @@ bool DirectionPredictor::predictsBranch(GuestAddress pc, bool taken) {
   // The fetch unit does not notice a branch that it has never seen taken.
   if (!known && !taken) return true;
 
-  const unsigned historyShift = std::countr_zero(counters_.size()) - model_.historyBits;
-  uint8_t& counter = counters_[((raw(pc) >> 1) ^ (history_ << historyShift)) & (counters_.size() - 1)];
+  uint8_t& counter = counterFor(pc);
   const bool predicted = known && counter >= 2;
   counter = static_cast<uint8_t>(std::clamp(counter + (taken ? 1 : -1), 0, 3));
   remember(taken);

@@ -126,7 +126,7 @@ TEST_CASE("PicoRV32") {
       {"picorv32", "slli t1, a1, 1", 5},
       {"picorv32", "srai t1, a1, 31", 14},
       {"picorv32", "srl t1, a1, a4", 14},
-      {"picorv32", "sll t1, a1, a2", 4 + 8 / 4},
+      {"picorv32", "sll t1, a1, a2", 4 + 2},
   });
 }
 

@@ -188,6 +188,7 @@ TEST_CASE("a trace of effects leaves out all else") {
   CHECK(contains(text, "write published"));
   CHECK_FALSE(contains(text, "write plain"));
   CHECK(contains(stickler({"trace", "--effects", "--watch", "plain", callsProgram()}).out, "write plain"));
+  CHECK(records({"--effects", "--max-effects", "3"}, "effect").size() == 3);
 }
 
 TEST_CASE("Perfetto's slices nest, among marks and counters") {
@@ -231,6 +232,10 @@ TEST_CASE("a saved trace of effects is a reference for diff") {
   CHECK(finding.at("kind") == "elided");
   CHECK(finding.at("subject") == "ticks");
 
+  const std::string start = workspace.path() / "start.jsonl";
+  stickler({"trace", "--effects", "--max-effects", "4", "-o", start, reference});
+  CHECK(stickler({"diff", "--max-effects", "4", start, shorter}).status == 0);
+
   const std::string text = readFile(golden);
   const auto diffWith = [&](const std::string& trace) {
     return stickler({"diff", workspace.write("other.jsonl", trace), callsProgram()});
@@ -271,6 +276,7 @@ std::map<std::string, int64_t> foldedStacks(const std::string& program) {
 
 std::vector<std::string> namesOf(const std::map<std::string, int64_t>& stacks) {
   std::vector<std::string> names;
+  names.reserve(stacks.size());
   for (const auto& [name, cycles] : stacks) names.push_back(name);
   return names;
 }
