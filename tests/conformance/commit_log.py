@@ -21,8 +21,8 @@ def compare(stickler: str, spike: str, folder: pathlib.Path) -> bool:
     agree = True
     for source, (isa, abi) in itertools.product(SOURCES, TARGETS):
         subprocess.run(["riscv64-unknown-elf-gcc", f"-march={isa}", f"-mabi={abi}", "-mcmodel=medany", "-O2",
-                        "-fno-math-errno", "-ffreestanding", "-fbuiltin", "-nostdlib", "-T", TESTS / "kernels" / "link.ld", PROGRAMS / "start.S",
-                        source, "-o", program], check=True)
+                        "-fno-math-errno", "-ffreestanding", "-fbuiltin", "-nostdlib",
+                        "-T", TESTS / "kernels" / "link.ld", PROGRAMS / "start.S", source, "-o", program], check=True)
         subprocess.run([stickler, "trace", "--format", "spike", "-o", ours, program], check=True)
         # Spike as the same core: no supervisor mode, no memory protection and no triggers.
         subprocess.run([spike, f"--isa={isa}_zicntr", "--priv=mu", "--pmpregions=0", "--triggers=0", "--log-commits",
@@ -58,7 +58,7 @@ def measure(stickler: str, folder: pathlib.Path) -> None:
                         driver, "-o", program], check=True)
         ours = lines_per_second([stickler, "trace", "--format", "spike", "-o", log, program], log)
         theirs = lines_per_second(["qemu-riscv64", "-singlestep", "-d", "exec,nochain", "-D", log, program], log)
-        print(f"{kernel}: {ours / 1e6:.1f} million lines a second against {theirs / 1e6:.2f}: {ours / theirs:.1f} times")
+        print(f"{kernel}: {ours / 1e6:.1f} million lines/s against {theirs / 1e6:.2f}: {ours / theirs:.1f} times")
 
 
 def main() -> int:
