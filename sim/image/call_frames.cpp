@@ -13,6 +13,8 @@ using llvm::dwarf::FDE;
 using llvm::dwarf::UnwindLocation;
 using Entries = std::map<uint64_t, const FDE*>;
 
+constexpr uint16_t kHexagonStackPointer = 29, kHexagonFramePointer = 30;
+
 Entries indexEntries(llvm::Expected<const llvm::DWARFDebugFrame*> section) {
   Entries entries;
   if (const auto table = ifValid(std::move(section))) {
@@ -24,7 +26,7 @@ Entries indexEntries(llvm::Expected<const llvm::DWARFDebugFrame*> section) {
   return entries;
 }
 
-std::optional<FrameRule> findRule(const Entries& entries, uint64_t pc) {
+std::optional<FrameRule> findRule(const Entries& entries, uint64_t pc, bool isHexagon) {
   const auto after = entries.upper_bound(pc);
   if (after == entries.begin()) return std::nullopt;
   const FDE* entry = std::prev(after)->second;
@@ -38,6 +40,9 @@ std::optional<FrameRule> findRule(const Entries& entries, uint64_t pc) {
   }
   if (row == nullptr || row->getCFAValue().getLocation() != UnwindLocation::RegPlusOffset) return std::nullopt;
   FrameRule rule{static_cast<uint16_t>(row->getCFAValue().getRegister()), row->getCFAValue().getOffset()};
+  // Before `allocframe`, and in functions without one, LLVM names the frame pointer though it is still the caller's.
+  if (isHexagon && rule.baseRegister == kHexagonFramePointer && rule.offset == 0)
+    rule.baseRegister = kHexagonStackPointer;
   for (const uint32_t number : row->getRegisterLocations().getRegisters()) {
     const UnwindLocation place = *row->getRegisterLocations().getRegisterLocation(number);
     if (place.getLocation() == UnwindLocation::CFAPlusOffset) rule.saved.emplace_back(number, place.getOffset());
@@ -62,10 +67,11 @@ struct CallFrames::Tables {
   std::optional<FrameRule> read(GuestAddress pc) {
     llvm::DWARFContext* context = dwarf.context();
     if (context == nullptr) return std::nullopt;
+    const bool isHexagon = context->getArch() == llvm::Triple::hexagon;
     if (!debugFrame) debugFrame = indexEntries(context->getDebugFrame());
-    if (std::optional<FrameRule> rule = findRule(*debugFrame, raw(pc))) return rule;
+    if (std::optional<FrameRule> rule = findRule(*debugFrame, raw(pc), isHexagon)) return rule;
     if (!ehFrame) ehFrame = indexEntries(context->getEHFrame());
-    return findRule(*ehFrame, raw(pc));
+    return findRule(*ehFrame, raw(pc), isHexagon);
   }
 };
 
