@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Callable, Optional, Sequence
+from typing import Callable, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
 GCC_SOURCE = Path("/usr/src/gcc-12")

@@ -198,7 +198,7 @@ FloatResult finishProduct(const FloatOperands& operands, Rounding rounding) {
   }
   // Bit 0 of the partial products is sticky, and bit 1 is worth 2^32 units of the significands' product.
   const __uint128_t sum = (__uint128_t{a.significand >> 43} * (b.significand >> 43) << 33) + operands.c;
-  const int excess = std::bit_width(static_cast<uint64_t>(sum >> 64));
+  const int excess = 64 - std::countl_zero(static_cast<uint64_t>(sum >> 64));
   const bool isInexact = (sum & lowMask(excess)) != 0;
   return soft.round({Kind::Finite, negative, a.exponent + b.exponent + excess - 10,
                      static_cast<uint64_t>(sum >> excess) | (isInexact ? 1 : 0)});

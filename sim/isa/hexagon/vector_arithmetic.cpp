@@ -270,7 +270,7 @@ void liftDualProduct(Lifter& in, const Row& row) {
   const Words pair = vectorSource(in, 0), factorPair = vectorSource(in, 1);
   for (const unsigned half : {0, 1}) {
     const auto halfOf = [&](const Words& words) {
-      return makeWords(kVectorSlots, [&](size_t i) { return words[half * kVectorSlots + i]; });
+      return makeWords(kVectorSlots, [&](size_t i) { return words[size_t{half} * kVectorSlots + i]; });
     };
     const auto scalarFactor = [&](unsigned i) { return lane(in[1], kByte, i % 2 * 2 + half); };
     const unsigned bits = row.spread.laneBits;

@@ -30,5 +30,15 @@ TEST_CASE("the runtime gives what glibc gives, here and under qemu-hexagon") {
   }
 }
 
+TEST_CASE("the target-neutral volatile cases give no false alarm") {
+  for (const char* name : {"operand-order-unspecified", "pointers-stored-in-volatile", "volatile-atomic-opcode-changes",
+                           "volatile-cast-on-plain-object", "volatile-locals-move", "volatile-packed-field-byte-order",
+                           "volatile-parameter", "volatile-union-plain-view"}) {
+    const Result result =
+        stickler({"check", std::string("tests/cases/riscv64/clean/") + name + ".c", "--target", "hexagon"});
+    CHECK_MESSAGE(result.status == 0, result.out, result.err);
+  }
+}
+
 }  // namespace
 }  // namespace stickler::test
