@@ -131,8 +131,9 @@ bp::child start(const Command& command, const ProcessOptions& options, int input
 }
 
 std::string quoteWord(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) || std::string_view("_-+=/.,:@%").find(c) != std::string_view::npos;
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) ||
+           std::string_view("_-+=/.,:@%").find(c) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
   std::string quoted = "'";

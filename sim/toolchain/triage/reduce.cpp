@@ -86,6 +86,14 @@ Command llvmReduceCommand(const Compiler& clang, const fs::path& test, const fs:
   return command;
 }
 
+/// llvm-reduce heads its output with the path of our temporary copy.
+std::string withoutModuleName(std::string text) {
+  for (const char* heading : {"; ModuleID = ", "source_filename = "}) {
+    if (text.starts_with(heading)) text.erase(0, text.find_first_not_of('\n', text.find('\n')));
+  }
+  return text;
+}
+
 /// Reducers run a script, in a folder of their own. llvm-reduce names the variant, and C-Vise puts it there.
 void writeTest(const fs::path& test, Command judge, const fs::path& brief, const fs::path& file) {
   const Command rest(judge.begin() + 2, judge.end());
@@ -116,7 +124,8 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
   for (const Unit& unit : units) {
     const auto left =
         std::chrono::duration_cast<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    if ((reduction.ranOutOfTime |= left <= 0ms)) break;
+    reduction.ranOutOfTime |= left <= 0ms;
+    if (reduction.ranOutOfTime) break;
     const fs::path& file = reduction.job.build.substitutes[unit.original];
     const fs::path test = folder / "test.sh";
     const fs::path brief = folder / "brief.json";
@@ -140,10 +149,10 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
       writeFile(snapshot, text);
       if (!runProcess({test, snapshot}).succeeded()) continue;
       best = text;
-      options.onProgress(unit.original, best);
+      options.onProgress(unit.original, withoutModuleName(best));
     }
     const ProcessResult result = running.get();
-    writeFile(file, best);
+    writeFile(file, withoutModuleName(best));
     reduction.ranOutOfTime = result.timedOut;
     log::debug("{}{}", result.out, result.err);
     if (!result.succeeded() && !result.timedOut) {
