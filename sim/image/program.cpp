@@ -151,9 +151,21 @@ std::vector<std::string> riscvFeatures(const Program& program, const llvm::objec
   return {features.begin(), features.end()};
 }
 
-bool holdsEcall(const Segment& segment) {
-  constexpr uint8_t kEcall[] = {0x73, 0, 0, 0};
-  return segment.executable && !std::ranges::search(segment.bytes, kEcall).empty();
+bool holdsInstruction(const Program& program, uint32_t mask, uint32_t match) {
+  return std::ranges::any_of(program.segments, [&](const Segment& segment) {
+    for (size_t offset = 0; segment.executable && offset + sizeof match <= segment.bytes.size(); offset += 2) {
+      if ((llvm::support::endian::read32le(&segment.bytes[offset]) & mask) == match) return true;
+    }
+    return false;
+  });
+}
+
+/// lld leaves the headers at the default address even when it is told to put the code elsewhere.
+bool hasDefaultLayout(const Program& program) {
+  constexpr uint64_t kReach = 16U << 20;
+  const AddressRange first = program.segments.front().virtualRange;
+  return first.base == kDefaultImageBase && first.contains(program.headerTable.base) &&
+         program.entry - first.base < kReach;
 }
 
 Environment environmentOf(const Program& program, const llvm::object::ELFObjectFileBase& file) {
@@ -161,13 +173,11 @@ Environment environmentOf(const Program& program, const llvm::object::ELFObjectF
       file.getOS() == llvm::Triple::Linux || program.findSymbol("__libc_start_main") != nullptr) {
     return Environment::Linux;
   }
-  const Segment& first = program.segments.front();
-  const bool hasDefaultLayout =
-      first.virtualRange.base == kDefaultImageBase && first.virtualRange.contains(program.headerTable.base);
-  return hasDefaultLayout && program.findSymbol("tohost") == nullptr &&
-                 std::ranges::any_of(program.segments, holdsEcall)
-             ? Environment::ProxyKernel
-             : Environment::BareMetal;
+  constexpr uint32_t kEcall = 0x73, kWriteMtvec = 0x3050'1073, kAnySource = 0xfff0'7fff;
+  const bool callsKernel = hasDefaultLayout(program) && program.findSymbol("tohost") == nullptr &&
+                           holdsInstruction(program, UINT32_MAX, kEcall) &&
+                           !holdsInstruction(program, kAnySource, kWriteMtvec);
+  return callsKernel ? Environment::ProxyKernel : Environment::BareMetal;
 }
 
 template <typename Layout>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "support/files.h"
 #include "support/log.h"
 
 namespace stickler::toolchain {
@@ -24,7 +25,11 @@ bool crashed(const ProcessResult& result) {
 
 ProcessResult runStep(const Command& command, const ProcessOptions& options) {
   log::debug("running {}", quoteCommand(command));
-  ProcessResult result = runProcess(command, options);
+  // A compiler that is interrupted leaves its own temporary files behind.
+  const TemporaryFolder scratch;
+  ProcessOptions contained = options;
+  contained.environment.emplace_back("TMPDIR", scratch.path());
+  ProcessResult result = runProcess(command, contained);
   if (result.succeeded()) return result;
 
   const std::string tool = std::filesystem::path(command.front()).filename();

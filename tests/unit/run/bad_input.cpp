@@ -110,6 +110,22 @@ TEST_CASE("a full disk is reported, and leaves the old file") {
   CHECK(std::distance(fs::directory_iterator(workspace.path() / "out"), {}) == 1);
 }
 
+TEST_CASE("an interrupted check leaves no temporary file and no compiler") {
+  Workspace workspace;
+  workspace.write("main.c", "int main(void) { return 0; }");
+  const std::string compiler = workspace.write("slow-clang", R"(#!/bin/sh
+      case "$*" in *main.c*) echo $$ >>"$(dirname "$0")/started"; exec sleep 600 ;; esac
+      exec clang-22 "$@")");
+  fs::permissions(compiler, fs::perms::owner_all);
+  const Result result = runScript(R"(
+      set -m; mkdir temporary; TMPDIR=$PWD/temporary "$1" check main.c --cc ./slow-clang &
+      until [[ -s started ]]; do kill -0 $! || exit; sleep 0.01; done; kill -INT $!; wait $!; status=$?
+      for child in $(<started); do timeout 60 tail --pid=$child -s 0.01 -f /dev/null || exit; done; exit $status)",
+                                  workspace);
+  CHECK_MESSAGE(result.status == 128 + SIGINT, result.err);
+  CHECK(fs::is_empty(workspace.path() / "temporary"));
+}
+
 TEST_CASE("an interrupted run leaves the old file and no other") {
   Workspace workspace;
   fs::copy(workspace.assemble("1: addi a0, a0, 1; j 1b"), workspace.path() / "endless");

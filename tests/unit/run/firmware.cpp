@@ -51,6 +51,20 @@ TEST_CASE("an ecall with no handler is a system call") {
   CHECK(runAssembly("li a7, 4000; ecall").status == 128 + 31);
 }
 
+TEST_CASE("a program with no C library is a process only if it is laid out and behaves as one") {
+  Workspace workspace;
+  const auto statusOf = [&](const std::string& source, const std::string& flag) {
+    const std::string program =
+        workspace.build({"clang-22", "--target=riscv64", "-march=rv64gc", "-nostdlib", "-fuse-ld=lld", flag}, "guest.S",
+                        ".globl _start; _start: " + source + "; li a7, 93; ecall");
+    return stickler({"run", program}).status;
+  };
+  CHECK(statusOf("fmv.d.x fa0, zero; ld a0, 0(sp)", "-static") == 1);
+  CHECK(statusOf("csrr a0, mhartid", "-static") == 132);
+  CHECK(statusOf("csrr a0, mhartid", "-Wl,-Ttext=0x80000000") == 0);
+  CHECK(statusOf("csrw mtvec, zero", "-static") == 0);
+}
+
 TEST_CASE("picolibc boots from flash, and semihosting keeps to the sandbox") {
   Workspace workspace;
   workspace.write("work/in.txt", "file");
