@@ -9,7 +9,7 @@ void fuzzing::tryInput(std::string_view bytes) {
   const image::DebugInfo debug(*program);
   const image::CallFrames frames(debug);
   for (const image::Function& function : image::Variables(*program, debug).functions) {
-    for (const AddressRange& range : function.ranges) {
+    for (const AddressRange& range : function.code) {
       debug.describe(range.base);
       frames.ruleAt(range.base + range.size / 2);
     }
