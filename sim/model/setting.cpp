@@ -1,5 +1,9 @@
 #include "model/setting.h"
 
+// toml++ 3.3 asserts, or under NDEBUG assumes, things that a bad file makes false. Its own errors then catch them.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
+
 #include <fmt/core.h>
 #include <toml++/toml.h>
 

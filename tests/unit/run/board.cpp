@@ -125,6 +125,7 @@ TEST_CASE("a mistake in a model file is named with its key and line") {
       {"\n[[ram]]\nbase = 0\nsize = '9G'", "board.toml:4: 'ram.size' must be at most"},
       {"[[ram]]\nbase = -1\nsize = 1", "cannot be negative"},
       {"[[instruction]]\nname = 'x'\nmask = 0x7f\nmatch = 0x100b", "outside the mask"},
+      {"[[=]]", "board.toml:1:"},
       {"version = 2", "reads model files of version 1"},
       {"\n\nram = [", "board.toml:3:"},
   };
