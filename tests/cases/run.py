@@ -53,7 +53,8 @@ def problem_with(case: Case, stickler: Path) -> str:
     findings = json.loads(done.stdout)["findings"]
     if done.returncode != any(finding["severity"] == "error" for finding in findings):
         return f"status {done.returncode} does not fit the findings"
-    counted = [finding for finding in findings if SEVERITIES.index(finding["severity"]) <= SEVERITIES.index(case.severity)]
+    severe_enough = SEVERITIES[:SEVERITIES.index(case.severity) + 1]
+    counted = [finding for finding in findings if finding["severity"] in severe_enough]
     kind = counted[0]["kind"] if counted else "clean"
     return "" if kind in case.kinds.split("|") else f"got {kind}" + (f": {counted[0]['message']}" if counted else "")
 
@@ -72,7 +73,8 @@ def main() -> int:
     runnable = [case for case in cases if shutil.which(case.program)]
     wrong = 0
     with ThreadPoolExecutor(options.jobs) as pool:
-        for case, problem in zip(runnable, pool.map(lambda case: problem_with(case, options.stickler.resolve()), runnable)):
+        problems = pool.map(lambda case: problem_with(case, options.stickler.resolve()), runnable)
+        for case, problem in zip(runnable, problems):
             if problem:
                 wrong += 1
                 print(f"{case.source}: {case.compiler} {case.flags}: expected {case.kinds}, {problem}", flush=True)

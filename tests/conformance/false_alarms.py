@@ -27,8 +27,8 @@ MAX_INSTRUCTIONS = {"csmith": 2_000_000, "torture": 2_000_000_000}
 def program(arguments: argparse.Namespace, number: int) -> tuple[Path, list[str]]:
     if arguments.suite == "torture":
         source: Path = arguments.tests[number]
-        return source, ["-w", "-std=gnu11", "-Wno-implicit-int", "-Wno-implicit-function-declaration", "-Wno-int-conversion",
-                        "-Wno-incompatible-pointer-types", *flags_of(source)]
+        return source, ["-w", "-std=gnu11", "-Wno-implicit-int", "-Wno-implicit-function-declaration",
+                        "-Wno-int-conversion", "-Wno-incompatible-pointer-types", *flags_of(source)]
     source = arguments.work / f"csmith-{number}.c"
     if not source.exists():
         source.write_bytes(subprocess.check_output([*CSMITH, "--seed", str(number)], cwd=arguments.work))
@@ -76,7 +76,8 @@ def main() -> int:
     arguments.work.mkdir(parents=True, exist_ok=True)
     end = arguments.first + (arguments.count or 1000)
     if arguments.suite == "torture":
-        arguments.tests = [test for test in unpack(arguments.sources) if arguments.mentioning.encode() in test.read_bytes()]
+        word = arguments.mentioning.encode()
+        arguments.tests = [test for test in unpack(arguments.sources) if word in test.read_bytes()]
         end = min(end if arguments.count else sys.maxsize, len(arguments.tests))
 
     def judge_all(number: int) -> list[tuple[str, str, str]]:

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 volatile uint32_t work;
-uint64_t elapsed;
+uint64_t start, elapsed;
 
 static inline uint64_t cycles(void) {
   uint64_t now;
@@ -13,7 +13,7 @@ static inline uint64_t cycles(void) {
 }
 
 int main(void) {
-  uint64_t start = cycles();
+  start = cycles();
   work = 1;
   elapsed = cycles() - start;
   return 0;

@@ -31,6 +31,27 @@ bool comesSoon(const Evidence& evidence, const Effect& theirs) {
   return false;
 }
 
+/// One local may stand for another, but not lightly if the reference has that very access to come.
+bool isSurelySame(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
+  if (!evidence.matcher.same(ours, theirs)) return false;
+  return ours.subject == theirs.subject || theirs.optional || !comesSoon(evidence, theirs) ||
+         firstEdit(evidence) == Edit::Changed;
+}
+
+/// An access of the reference's that may be plain must not use up what its next volatile one needs.
+bool isSpokenFor(const Evidence& evidence, const Effect& theirs) {
+  size_t index = 1;
+  while (index < kHoistReach && evidence.reference.at(index) != nullptr && evidence.reference.at(index)->optional)
+    ++index;
+  const Effect* next = evidence.reference.at(index);
+  return next != nullptr && next->kind == theirs.kind && Matcher::overlap(*next, theirs) &&
+         !evidence.matcher.onSameLine(*evidence.reference.at(0), theirs);
+}
+
+bool covers(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
+  return ours.kind == theirs.kind && Matcher::overlap(ours, theirs) && evidence.matcher.onSameLine(ours, theirs);
+}
+
 std::optional<Effect> copyOf(const Effect* effect) { return effect != nullptr ? std::optional(*effect) : std::nullopt; }
 
 }  // namespace
@@ -43,7 +64,9 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
     const Effect* ours = reference_.at(0);
     if (ours == nullptr) return End::ReferenceEnded;
     const Effect* theirs = candidate_.at(0);
-    if (theirs != nullptr && (Matcher::identical(*ours, *theirs) || evidence_.matcher.same(*ours, *theirs))) {
+    if (ours->optional && theirs != nullptr && isSpokenFor(evidence_, *theirs)) {
+      reference_.drop();
+    } else if (theirs != nullptr && (Matcher::identical(*ours, *theirs) || isSurelySame(evidence_, *ours, *theirs))) {
       freshlyPassed_ = 0;
       if (needsNoReference(*ours)) {
         journal_.add(FindingKind::UnitDisabled, Severity::Error, *ours,
@@ -117,6 +140,10 @@ std::optional<Aligner::End> Aligner::resolve() {
   const Effect* theirs = candidate_.at(0);
   if (recoverPassed()) return std::nullopt;
 
+  if (theirs != nullptr && evidence_.matcher.same(ours, *theirs)) {
+    loseReference(Severity::Error);
+    return std::nullopt;
+  }
   if (theirs != nullptr && evidence_.mayBePlain(*theirs) && (theirs->optional || !comesSoon(evidence_, *theirs))) {
     const Matcher& matcher = evidence_.matcher;
     if (matcher.samePlace(ours, *theirs) && !theirs->optional) {
@@ -125,8 +152,10 @@ std::optional<Aligner::End> Aligner::resolve() {
     }
     const bool related =
         ours.subject == theirs->subject && evidence_.subjects().kindOf(ours.subject) != Subject::Kind::Memory;
-    const std::optional<Stretch> stretch =
-        related && matcher.mayBeOnSameLine(ours, *theirs) ? findPieces(evidence_) : std::nullopt;
+    const bool mayBePiece =
+        related && (matcher.mayBeOnSameLine(ours, *theirs) || evidence_.referenceLocator.inCopyRoutine(ours) ||
+                    evidence_.candidateLocator.inCopyRoutine(*theirs));
+    const std::optional<Stretch> stretch = mayBePiece ? findPieces(evidence_) : std::nullopt;
     stretch ? apply(*stretch) : pass();
     return std::nullopt;
   }
@@ -137,7 +166,7 @@ std::optional<Aligner::End> Aligner::resolve() {
       return std::nullopt;
     }
   }
-  if (ours.optional || isUnnamedPiece()) {
+  if (ours.optional || isPassedPiece()) {
     reference_.drop();
     return std::nullopt;
   }
@@ -186,7 +215,7 @@ std::optional<Aligner::End> Aligner::edit() {
   Edit edit{};
   if (matcher.samePlace(ours, theirs) && changedAt_.contains(ours.pc)) {
     edit = Edit::Changed;
-  } else if (missingAt_.contains(ours.pc) && !extraAt_.contains(theirs.pc)) {
+  } else if ((missingAt_.contains(ours.pc) && !extraAt_.contains(theirs.pc)) || hasPassedLaterEffect()) {
     edit = Edit::Missing;
   } else if (extraAt_.contains(theirs.pc) && !missingAt_.contains(ours.pc)) {
     edit = Edit::Extra;
@@ -308,9 +337,26 @@ bool Aligner::isTorn() const {
   return false;
 }
 
-// Without names, the candidate's pieces cannot be told from its other accesses.
-bool Aligner::isUnnamedPiece() const {
-  return evidence_.watchlist.isUnnamed(reference_.at(0)->subject) && freshlyPassed_ != 0 && isPiece(evidence_);
+// Pieces that may be plain accesses cannot be told from those that are, so any that covers the same bytes will do.
+bool Aligner::isPassedPiece() const {
+  const Effect& ours = *reference_.at(0);
+  if (passed_.empty() || !isPiece(evidence_)) return false;
+  if (evidence_.watchlist.isUnnamed(ours.subject)) return freshlyPassed_ != 0;
+  const auto recent = passed_.end() - static_cast<ptrdiff_t>(std::min(passed_.size(), freshlyPassed_ + kHoistReach));
+  return std::any_of(recent, passed_.end(),
+                     [&](const Passed& passed) { return covers(evidence_, ours, passed.effect); });
+}
+
+bool Aligner::hasPassedLaterEffect() const {
+  const auto fresh = passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_);
+  for (size_t index = 1; freshlyPassed_ != 0 && index < kHoistReach && reference_.at(index) != nullptr; ++index) {
+    const Effect& later = *reference_.at(index);
+    if (evidence_.matcher.same(later, *candidate_.at(0))) break;
+    if (std::any_of(fresh, passed_.end(),
+                    [&](const Passed& passed) { return covers(evidence_, later, passed.effect); }))
+      return true;
+  }
+  return false;
 }
 
 void Aligner::apply(const Stretch& stretch) {

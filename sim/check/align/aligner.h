@@ -71,7 +71,9 @@ class Aligner {
   bool recoverPassed();
   bool recoverHoisted();
   bool isTorn() const;
-  bool isUnnamedPiece() const;
+  bool isPassedPiece() const;
+  /// The candidate has gone past the reference's next effect, among accesses that may be plain.
+  bool hasPassedLaterEffect() const;
   void pass();
   void apply(const Stretch& stretch);
   void changeValue();

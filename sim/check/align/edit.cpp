@@ -9,6 +9,8 @@ constexpr size_t kWindow = 32;
 /// How many effects in a row must match to show that a long gap is over.
 constexpr size_t kAnchor = 3;
 constexpr size_t kSwapReach = 4;
+/// Pairing two locals of different names costs less than an edit, but not nothing.
+constexpr unsigned kEditCost = 4, kRenameCost = 1;
 
 using Effects = std::vector<const Effect*>;
 
@@ -39,24 +41,25 @@ struct Costs {
 /// Edit distance from each pair of places to the far edge of either window.
 Costs costsOf(const Evidence& evidence, const Window& reference, const Window& candidate) {
   const size_t rows = reference.effects.size(), columns = candidate.effects.size();
-  const auto skipReference = [&](size_t row) { return reference.effects[row]->optional ? 0U : 1U; };
+  const auto skipReference = [&](size_t row) { return reference.effects[row]->optional ? 0U : kEditCost; };
 
   std::array<std::array<unsigned, kWindow + 1>, kWindow + 1> distance{};
   for (size_t row = rows; candidate.complete && row-- != 0;)
     distance[row][columns] = distance[row + 1][columns] + skipReference(row);
   for (size_t column = columns; reference.complete && column-- != 0;) {
-    distance[rows][column] = distance[rows][column + 1] + 1;
+    distance[rows][column] = distance[rows][column + 1] + kEditCost;
   }
   Costs costs;
   for (size_t row = rows; row-- != 0;) {
     for (size_t column = columns; column-- != 0;) {
       const Effect& ours = *reference.effects[row];
       const Effect& theirs = *candidate.effects[column];
-      costs = {distance[row + 1][column] + skipReference(row), distance[row][column + 1] + 1};
+      costs = {distance[row + 1][column] + skipReference(row), distance[row][column + 1] + kEditCost};
       if (evidence.matcher.same(ours, theirs)) {
-        costs.changed = distance[row + 1][column + 1];
+        costs.changed =
+            distance[row + 1][column + 1] + (ours.subject == theirs.subject || theirs.optional ? 0 : kRenameCost);
       } else if (evidence.matcher.samePlace(ours, theirs)) {
-        costs.changed = distance[row + 1][column + 1] + 1;
+        costs.changed = distance[row + 1][column + 1] + kEditCost;
       }
       distance[row][column] = costs.least();
     }
@@ -115,7 +118,7 @@ Edit firstEdit(const Evidence& evidence) {
         comesSoon(reference.effects, [&](auto* ours) { return matcher.same(*ours, *candidate.effects[0]); });
     return swapped ? Edit::Missing : Edit::Changed;
   }
-  if (costs.least() > kWindow * 3 / 4) return acrossLongGap(evidence);
+  if (costs.least() > kEditCost * kWindow * 3 / 4) return acrossLongGap(evidence);
   // A candidate that stopped short has an edge that is cheap to reach, but its effects are no less real for that.
   if (!candidate.complete && candidate.effects.size() < kWindow && costs.extra < costs.missing) {
     const auto isNext = [&](const Effect* ours) { return matcher.same(*ours, *candidate.effects[0]); };

@@ -12,6 +12,12 @@ bool sameSymbol(const std::optional<Pointee>& a, const std::optional<Pointee>& b
   return isSymbol(a) && isSymbol(b) && a->symbol == b->symbol && a->offset == b->offset;
 }
 
+/// A library without debug info has no lines of its own.
+const image::SourceFrame& lineOf(const EffectSource& source, const Effect& effect) {
+  const image::SourceFrame& frame = source.framesAt(effect.pc).front();
+  return frame.file.empty() && raw(effect.callers[0]) != 0 ? source.framesAt(effect.callers[0]).front() : frame;
+}
+
 uint64_t bitsOfBytes(uint8_t bytes) {
   uint64_t bits = 0;
   for (unsigned byte = 0; byte < 8; ++byte) bits |= (bytes >> byte & 1) * (uint64_t{0xff} << (8 * byte));
@@ -87,8 +93,8 @@ bool Matcher::areNans(uint64_t reference, uint64_t candidate, uint8_t size) cons
 }
 
 bool Matcher::onSameLine(const Effect& reference, const Effect& candidate) const {
-  const image::SourceFrame& frame = reference_.framesAt(reference.pc).front();
-  return frame.line != 0 && sameLine(frame, candidate_.framesAt(candidate.pc).front());
+  const image::SourceFrame& frame = lineOf(reference_, reference);
+  return frame.line != 0 && sameLine(frame, lineOf(candidate_, candidate));
 }
 
 bool Matcher::mayBeOnSameLine(const Effect& reference, const Effect& candidate) const {
