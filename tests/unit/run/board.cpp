@@ -126,6 +126,7 @@ TEST_CASE("a mistake in a model file is named with its key and line") {
       {"[[ram]]\nbase = -1\nsize = 1", "cannot be negative"},
       {"[[instruction]]\nname = 'x'\nmask = 0x7f\nmatch = 0x100b", "outside the mask"},
       {"[[=]]", "board.toml:1:"},
+      {"\n\xc3\xa9 = 1", "board.toml:2:"},
       {"version = 2", "reads model files of version 1"},
       {"\n\nram = [", "board.toml:3:"},
   };
