@@ -53,6 +53,7 @@ class Verdict(enum.Enum):
     PASSED = "pass"
     FAILED = "FAIL on Stickler alone"
     ILLEGAL_PACKET = "are reported for an illegal packet"
+    MISALIGNED = "trap on a pointer into a packed struct"
     PEER_FAILED = "fail under QEMU"
     NOT_BUILT = "do not build"
 
@@ -100,6 +101,9 @@ def judge(arguments: argparse.Namespace, source: Path, level: str) -> Verdict:
     done = run([arguments.stickler, "run", "--engine", arguments.engine, str(program)])
     if b"[illegal-packet]" in done.stderr:
         return Verdict.ILLEGAL_PACKET
+    # Csmith takes the addresses of packed members. Hexagon traps on such a pointer, and QEMU does not.
+    if b"misaligned address" in done.stderr and b"#pragma pack" in source.read_bytes():
+        return Verdict.MISALIGNED
     return Verdict.PASSED if done.returncode == 0 and done.stdout == expected.read_bytes() else Verdict.FAILED
 
 
