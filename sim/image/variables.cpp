@@ -80,6 +80,10 @@ std::vector<AddressRange> readRanges(const DWARFDie& die) {
   return ranges;
 }
 
+uint32_t lineOf(const DWARFDie& die) {
+  return static_cast<uint32_t>(toUnsigned(withAttribute(die, DW_AT_decl_line).find(DW_AT_decl_line), 0));
+}
+
 class VariableReader {
  public:
   VariableReader(const Program& program, llvm::DWARFContext& context, Variables& result)
@@ -158,7 +162,7 @@ class VariableReader {
       if (die.getTag() == DW_TAG_variable) addStatic(die, layout, std::move(location));
     } else if (function_ != nullptr && (layout->hasVolatile || !location.pieces.empty())) {
       if (!bytes) location.pieces = readLocationList(die, layout->size);
-      function_->locals.push_back({nameOf(die), owner, layout, std::move(location.pieces), scope});
+      function_->locals.push_back({nameOf(die), owner, layout, std::move(location.pieces), scope, lineOf(die)});
     }
   }
 
@@ -185,7 +189,7 @@ class VariableReader {
         .unit = unitOf(die),
         .external = withAttribute(die, DW_AT_external).isValid(),
         .threadLocal = location.threadLocal,
-        .line = static_cast<uint32_t>(toUnsigned(withAttribute(die, DW_AT_decl_line).find(DW_AT_decl_line), 0)),
+        .line = lineOf(die),
         .layout = std::move(layout),
         .pieces = std::move(location.pieces),
     });

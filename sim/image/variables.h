@@ -56,6 +56,7 @@ struct LocalVariable {
   /// None if it is not known to be in the frame.
   std::vector<Piece> pieces;
   std::vector<AddressRange> scope;
+  uint32_t line = 0;
 };
 
 struct Function {

@@ -138,7 +138,15 @@ void Aligner::noteTrap(Role role, const Effect& trap) {
 std::optional<Aligner::End> Aligner::resolve() {
   const Effect& ours = *reference_.at(0);
   const Effect* theirs = candidate_.at(0);
+  if (ours.optional && evidence_.subjects().kindOf(ours.subject) == Subject::Kind::Local) {
+    reference_.drop();
+    return std::nullopt;
+  }
   if (recoverPassed()) return std::nullopt;
+  // Out of step, interrupts land anywhere, and all that they bring is a consequence.
+  const bool isInterrupt =
+      ours.kind == Effect::Kind::Interrupt || (theirs != nullptr && theirs->kind == Effect::Kind::Interrupt);
+  if (isInterrupt && (theirs != nullptr || candidate_.ending()->kind == Ending::Exited) && journal_.hasError()) return End::TooDifferent;
 
   if (theirs != nullptr && evidence_.matcher.same(ours, *theirs)) {
     loseReference(Severity::Error);
@@ -181,8 +189,10 @@ std::optional<Aligner::End> Aligner::resolve() {
     return End::ReferenceEnded;
   }
   if (theirs == nullptr) {
-    if (candidate_.ending()->kind != Ending::Exited && candidate_.ending()->kind != Ending::Paused)
-      return End::CandidateStopped;
+    const bool stoppedShort =
+        candidate_.ending()->kind != Ending::Exited && candidate_.ending()->kind != Ending::Paused;
+    const auto isHoisted = [&](const Loose& loose) { return evidence_.matcher.same(ours, loose.effect); };
+    if (stoppedShort && std::ranges::none_of(extra_, isHoisted)) return End::CandidateStopped;
     loseReference(Severity::Error);
     return std::nullopt;
   }

@@ -17,7 +17,7 @@ using Ending = run::Outcome::Kind;
 using End = Aligner::End;
 
 /// Firmware never ends, and must not keep its user waiting for ever to be told so.
-constexpr uint64_t kDefaultEffects = 250'000'000, kDefaultPackets = 20'000'000'000;
+constexpr uint64_t kDefaultEffects = 120'000'000, kDefaultPackets = 20'000'000'000;
 constexpr uint64_t kLargestComparedGlobal = 1U << 20;
 constexpr const char* kLimitHelp =
     "for firmware that never exits, say where to stop with --until SYMBOL or --max-effects N";
@@ -40,6 +40,7 @@ class Runner {
  private:
   std::unique_ptr<LiveRun> start(Role role);
   void conclude(End end);
+  bool candidateArrives();
   void concludeReference(const run::Outcome& ending);
   void concludeCandidate(const run::Outcome& ending);
   void compareOutput(bool complete);
@@ -159,8 +160,15 @@ void Runner::conclude(End end) {
   }
 }
 
+// A call of the --until function may have been dropped, and then what the candidate does after it is not extra.
+bool Runner::candidateArrives() {
+  constexpr size_t kMostExtras = 64;
+  return candidate_.at(kMostExtras) == nullptr &&
+         (candidate_.ending()->kind == Ending::Paused || candidate_.ending()->kind == Ending::Trapped);
+}
+
 void Runner::concludeReference(const run::Outcome& ending) {
-  const bool arrived = ending.kind == Ending::Paused && stopsAtSymbol_;
+  const bool arrived = ending.kind == Ending::Paused && stopsAtSymbol_ && candidateArrives();
   if (ending.kind == Ending::Exited || arrived) {
     if (referenceRun_) candidate_.allowFor(referenceRun_->state().retired);
     if (const End end = aligner_.finishCandidate(); end != End::ReferenceEnded) return conclude(end);
@@ -245,8 +253,8 @@ void Runner::compareGlobals() {
 
 void Runner::diverge(Finding finding) {
   if (finding.kind != FindingKind::Diverged) pass_.divergence.effects.insert(reference_.position());
-  if (journal_.hasError() && finding.kind == FindingKind::Diverged) return;
   const bool isSpin = finding.candidate.has_value();
+  if (journal_.hasError() && !isSpin) return;
   journal_.add(std::move(finding));
   if (isSpin && reference_.at(0) != nullptr) journal_.addRow(reference_.at(0), nullptr, true);
 }

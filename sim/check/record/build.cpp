@@ -5,10 +5,23 @@
 namespace stickler::check {
 namespace {
 
+/// Stripping leaves only the words that follow the runtime's code.
+AddressRange findStrippedRuntime(const image::Program& program) {
+  constexpr std::string_view kEndMark = "Stickler runtime";
+  constexpr size_t kLongest = 1024;
+  for (const image::Segment& segment : program.segments) {
+    const std::string_view bytes(reinterpret_cast<const char*>(segment.bytes.data()), segment.bytes.size());
+    const uint64_t start = program.entry - segment.virtualRange.base;
+    const size_t end = start < bytes.size() ? bytes.substr(start, kLongest).find(kEndMark) : std::string_view::npos;
+    if (end != std::string_view::npos) return {program.entry, end};
+  }
+  return {};
+}
+
 AddressRange findRuntime(const image::Program& program) {
   const image::Symbol* begin = program.findSymbol("__stickler_runtime_begin");
   const image::Symbol* end = program.findSymbol("__stickler_runtime_end");
-  if (begin == nullptr || end == nullptr || end->range.base < begin->range.base) return {};
+  if (begin == nullptr || end == nullptr || end->range.base < begin->range.base) return findStrippedRuntime(program);
   return {begin->range.base, end->range.base - begin->range.base};
 }
 

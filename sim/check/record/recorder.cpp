@@ -125,7 +125,8 @@ void Recorder::onAccess(machine::Access& access) {
   if (role_ == Role::Reference ? isVolatileSite(access.isStore, false) : recordsAll(machine_.state.pc)) {
     if (role_ == Role::Candidate || !(isInitialisation(access) || recordCast(access) || isSpill(access)))
       recordUnnamed(access);
-  } else if (access.isStore && access.address < stack_.stackPointer() && earlyStores_.size() < 2) {
+  } else if (access.isStore && access.address < stack_.stackPointer()) {
+    if (!earlyStores_.empty() && earlyStores_.back().second.retired != machine_.state.retired) earlyStores_.clear();
     earlyStores_.emplace_back(access, stack_.stamp());
   }
 }
@@ -159,8 +160,11 @@ bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier)
   effect.subject = watchlist_.subjectOf(*hit->variable, role_);
   const Certainty certainty = certaintyOf(effect, *hit->variable->layout);
   if (certainty == Certainty::Plain && role_ == Role::Reference) return false;
-  effect.optional =
-      certainty != Certainty::Volatile || effect.size != access.size || (role_ == Role::Candidate && !hit->certain);
+  // The initialiser of a struct that is not volatile itself is no access to its volatile members.
+  const bool initialises = role_ == Role::Reference && access.isStore && !hit->variable->layout->isVolatile &&
+                           hit->variable->line == build_.debug.framesAt(effect.pc).front().line;
+  effect.optional = initialises || certainty != Certainty::Volatile || effect.size != access.size ||
+                    (role_ == Role::Candidate && !hit->certain);
   emit(effect);
   return true;
 }

@@ -11,11 +11,16 @@ constexpr size_t kMostRemembered = 1U << 20;
 /// The operands of fused operations, without their signs and order.
 using Fusions = std::unordered_set<uint64_t>;
 
-uint64_t digest(const machine::FloatOperation& operation) {
+uint64_t productDigest(const machine::FloatOperation& operation) {
   const uint64_t magnitude = signBit(operation.op.format) - 1;
-  const auto [a, b, c] = operation.operands;
-  return mix(mix(a & magnitude) + mix(b & magnitude)) ^ (c & magnitude);
+  return mix(mix(operation.operands.a & magnitude) + mix(operation.operands.b & magnitude));
 }
+
+uint64_t digest(const machine::FloatOperation& operation) {
+  return productDigest(operation) ^ (operation.operands.c & (signBit(operation.op.format) - 1));
+}
+
+bool multiplies(const ir::Op& op) { return op.opcode == ir::Opcode::Float && op.floatOp == ir::FloatOp::Mul; }
 
 class FusionProbe : public Probe {
  public:
@@ -30,11 +35,25 @@ class FusionProbe : public Probe {
 
 class FusionCensus final : public FusionProbe {
  public:
-  void onFloat(machine::FloatOperation& operation) override {
-    if (isFused(operation.op) && fusions.size() < kMostRemembered) fusions.insert(digest(operation));
+  uint8_t interestIn(const ir::Packet& packet) override {
+    return std::ranges::any_of(packet.ops, multiplies) ? uint8_t{machine::kFloats} : FusionProbe::interestIn(packet);
   }
 
+  void onFloat(machine::FloatOperation& operation) override {
+    if (multiplies(operation.op) && products_.size() < kMostRemembered) products_.insert(productDigest(operation));
+    if (isFused(operation.op) && fusions.size() < kMostRemembered && fusions.insert(digest(operation)).second) {
+      productOf_[digest(operation)] = productDigest(operation);
+    }
+  }
+
+  /// The same product was also computed on its own, so the other build may have merged the two.
+  bool isAlsoUnfused(uint64_t fusion) const { return products_.contains(productOf_.at(fusion)); }
+
   Fusions fusions;
+
+ private:
+  Fusions products_;
+  std::unordered_map<uint64_t, uint64_t> productOf_;
 };
 
 /// Rounds the product of a fused operation, as if it had never been fused. What both builds fuse is spared: that is
@@ -80,8 +99,9 @@ std::vector<std::unique_ptr<Probe>> discountContraction(Comparison& comparison, 
   adoptIfBetter({.probes = {{{census}, {&theirs, unfuser}}}}, {{{}, {unfuser}}});
   if (pass.divergence.any()) {
     auto* shared = static_cast<FusionCensus*>(probes.emplace_back(new FusionCensus).get());
-    std::ranges::copy_if(census->fusions, std::inserter(shared->fusions, shared->fusions.end()),
-                         [&](uint64_t fusion) { return theirs.fusions.contains(fusion); });
+    std::ranges::copy_if(census->fusions, std::inserter(shared->fusions, shared->fusions.end()), [&](uint64_t fusion) {
+      return theirs.fusions.contains(fusion) && !census->isAlsoUnfused(fusion);
+    });
     Probe* both = probes.emplace_back(new Unfuser(shared->fusions)).get();
     if (shared->fusions.size() != census->fusions.size())
       adoptIfBetter({.probes = {{{both}, {both}}}}, {{{both}, {both}}});

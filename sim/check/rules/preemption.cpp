@@ -2,14 +2,41 @@
 
 #include <algorithm>
 
+#include "check/align/locator.h"
 #include "check/rules/second_look.h"
 
 namespace stickler::check {
+
+namespace {
+
+/// A race only shifts a statement against its neighbours, so each turns up in the other's place too. One that the
+/// candidate keeps leaving out is gone.
+bool isNeverRun(const Finding& finding, const std::vector<Finding>& findings) {
+  constexpr uint64_t kOften = 3;
+  if (finding.kind != FindingKind::Value || finding.count < kOften || !finding.reference || !finding.candidate)
+    return false;
+  const image::SourceFrame& line = finding.reference->source;
+  return finding.candidate->source.line != 0 && std::ranges::none_of(findings, [&](const Finding& other) {
+           return other.candidate && sameLine(other.candidate->source, line);
+         });
+}
+
+}  // namespace
 
 // The reference is held against itself, with its interrupts as early and as late as the order of effects allows. From
 // where that changes what it does, no difference can be laid at the candidate's door.
 void discountPreemption(const Comparison& comparison, Pass& pass) {
   if (!pass.preempted || !pass.divergence.any()) return;
+  for (Finding& finding : pass.report.findings) {
+    if (!isNeverRun(finding, pass.report.findings)) continue;
+    finding.kind = FindingKind::Elided;
+    finding.severity = Severity::Error;
+    finding.message = fmt::format(
+        "the candidate never makes this write to {}, which the reference makes after interrupts", finding.subject);
+    finding.help = "a variable that an interrupt handler changes must be `volatile`";
+    finding.candidate.reset();
+    return;
+  }
   Divergence racy;
   uint64_t flowRacesFrom = UINT64_MAX;
   for (const Delivery delivery : {Delivery::Earliest, Delivery::Latest}) {
@@ -42,6 +69,7 @@ void discountPreemption(const Comparison& comparison, Pass& pass) {
   constexpr const char* kWhy = "on how far plain work had got at an interrupt";
   for (const std::string& subject : subjects)
     pass.report.unchecked.push_back(fmt::format("{}, whose value depends {}", subject, kWhy));
+  if (lostStep) pass.report.effectsCompared = std::min(pass.report.effectsCompared, flowRacesFrom);
   if (lostStep)
     pass.report.unchecked.push_back(
         fmt::format("all after the first {} effects, which depends {}", flowRacesFrom, kWhy));

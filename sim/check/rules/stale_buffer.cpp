@@ -116,7 +116,7 @@ void findStaleBuffers(const Comparison& comparison, Pass& pass) {
   if (pass.handovers.empty()) return;
   BufferProbe ours(pass.handovers, &Pair::reference), theirs(pass.handovers, &Pair::candidate);
   comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
-  std::set<GuestAddress> reported;
+  std::set<std::pair<GuestAddress, std::string>> reported;
   for (size_t index = 0; index < pass.handovers.size(); ++index) {
     Sights& sights = ours.sights[index];
     // Once its frame is gone, a buffer on the stack has no size.
@@ -124,7 +124,7 @@ void findStaleBuffers(const Comparison& comparison, Pass& pass) {
     theirs.sights[index].resize(std::min(sights.size(), theirs.sights[index].size()));
     const std::optional<size_t> byte = firstStaleByte(sights, theirs.sights[index]);
     const auto& [reference, candidate] = pass.handovers[index].writes.front();
-    if (!byte || !reported.insert(reference.pc).second) continue;
+    if (!byte || !reported.emplace(reference.pc, sights.back().name).second) continue;
     pass.report.findings.push_back({
         .kind = FindingKind::Value,
         .severity = Severity::Warning,
@@ -136,7 +136,7 @@ void findStaleBuffers(const Comparison& comparison, Pass& pass) {
         .help =
             "a compiler does not know that the device reads the buffer; put `__asm__ volatile(\"\" ::: \"memory\")` "
             "before the write that starts the transfer",
-        .reference = plainSite(*comparison.reference, reference.pc, reference.callers),
+        .reference = accessorCall(*comparison.reference, reference),
         .candidate = plainSite(comparison.candidate, candidate.pc, candidate.callers),
     });
   }
