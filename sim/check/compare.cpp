@@ -21,7 +21,9 @@ Pass firstPass(Comparison& comparison) {
   if (!pass.lostLocal) return pass;
   log::debug("an access to a local is missing; looking at all of the candidate's accesses");
   comparison.wide = true;
-  return comparison.run();
+  Pass wide = comparison.run();
+  comparison.wide = wide.report.count(Severity::Error) < pass.report.count(Severity::Error) || !wide.lostLocal;
+  return comparison.wide ? std::move(wide) : std::move(pass);
 }
 
 void addDisassembly(const Build& build, const run::Options& options, const std::vector<Site*>& sites) {

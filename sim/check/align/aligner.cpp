@@ -146,7 +146,8 @@ std::optional<Aligner::End> Aligner::resolve() {
   // Out of step, interrupts land anywhere, and all that they bring is a consequence.
   const bool isInterrupt =
       ours.kind == Effect::Kind::Interrupt || (theirs != nullptr && theirs->kind == Effect::Kind::Interrupt);
-  if (isInterrupt && (theirs != nullptr || candidate_.ending()->kind == Ending::Exited) && journal_.hasError()) return End::TooDifferent;
+  if (isInterrupt && (theirs != nullptr || candidate_.ending()->kind == Ending::Exited) && journal_.hasError())
+    return End::TooDifferent;
 
   if (theirs != nullptr && evidence_.matcher.same(ours, *theirs)) {
     loseReference(Severity::Error);

@@ -125,7 +125,9 @@ void Recorder::onAccess(machine::Access& access) {
   if (role_ == Role::Reference ? isVolatileSite(access.isStore, false) : recordsAll(machine_.state.pc)) {
     if (role_ == Role::Candidate || !(isInitialisation(access) || recordCast(access) || isSpill(access)))
       recordUnnamed(access);
-  } else if (access.isStore && access.address < stack_.stackPointer()) {
+    if (role_ == Role::Reference) return;
+  }
+  if (access.isStore && access.address < stack_.stackPointer()) {
     if (!earlyStores_.empty() && earlyStores_.back().second.retired != machine_.state.retired) earlyStores_.clear();
     earlyStores_.emplace_back(access, stack_.stamp());
   }
