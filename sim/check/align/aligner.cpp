@@ -316,11 +316,11 @@ bool Aligner::recoverHoisted() {
       open = evidence_.referenceLocator.sameExpression(*reference_.before(back),
                                                        back == 1 ? ours : *reference_.before(back - 1));
     }
-    const bool onePacket = distance == 1 && ours.kind == Effect::Kind::Read && previous->kind == Effect::Kind::Read &&
-                           lastMatchRetired_ == passed->effect.retired;
+    const bool onePacket = distance == 1 && lastMatchRetired_ == passed->effect.retired;
+    open |= onePacket && ours.kind == Effect::Kind::Read && previous->kind == Effect::Kind::Read;
     if (!open && !onePacket && !matcher.onSameLine(ours, passed->effect)) continue;
 
-    const Severity severity = open || onePacket ? Severity::Warning : Severity::Error;
+    const Severity severity = open ? Severity::Warning : Severity::Error;
     const Effect effect = passed->effect;
     passed_.erase(passed);
     if (severity == Severity::Error) noteDifference();
