@@ -61,6 +61,17 @@ void BlockCache::resolve(Block& block, timing::ExitIndex index) {
   edge.resolved = true;
 }
 
+bool BlockCache::grow() {
+  dropped_.resize(size_t{1} << 20);
+  const auto wasDropped = [this](const auto& entry) { return dropped_[(raw(entry.first) >> 8) % dropped_.size()]; };
+  if (scale_<kMaxScale&& static_cast<size_t>(std::ranges::count_if(blocks_, wasDropped))> blocks_.size() / 2) {
+    scale_ *= 2;
+    return true;
+  }
+  for (const auto& entry : blocks_) wasDropped(entry) = true;
+  return false;
+}
+
 void BlockCache::clear() {
   blocks_.clear();
   ops_ = 0;

@@ -41,7 +41,8 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
   Cycles deadline = nextInterrupt();
   bool handedOver = false;
   for (;;) {
-    if (context.machine.requests != 0 || context.blocks.ops() > options_.blockCacheOps) {
+    if (context.blocks.isFull(options_.blockCacheOps)) flush();
+    if (context.machine.requests != 0) {
       attend();
       if ((std::exchange(context.machine.requests, 0) & Machine::kStop) != 0) return {Stop::Reason::Requested};
     }
@@ -67,7 +68,7 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
 void Engine::Dispatcher::attend() {
   const uint8_t requests = context.machine.requests;
   if ((requests & Machine::kMemoryChanged) != 0) context.memory.takeChanges();
-  if ((requests & Machine::kInvalidateCode) != 0 || context.blocks.ops() > options_.blockCacheOps) flush();
+  if ((requests & Machine::kInvalidateCode) != 0) flush();
 }
 
 void Engine::Dispatcher::flush() {

@@ -15,8 +15,8 @@ struct Options {
   /// On a host that the JIT does not support, the interpreter runs either way.
   Kind kind = Kind::Jit;
   /// How often a block is interpreted before the JIT compiles it. With 0, the JIT runs everything that it can.
-  uint32_t compileAfter = 60;
-  /// When either cache is full, everything is translated afresh.
+  uint32_t compileAfter = 30;
+  /// When either cache is full, everything is translated afresh. Both grow if the hot code does not fit.
   size_t codeCacheBytes = size_t{12} << 20;
   size_t blockCacheOps = 300'000;
 };

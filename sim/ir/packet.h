@@ -15,7 +15,7 @@ constexpr size_t kRegisterSlots = 768;
 
 /// The result of an earlier op of the same packet, named by that op's index.
 enum class Value : uint16_t { None = UINT16_MAX };
-constexpr size_t kMaxPacketOps = 1024;
+constexpr size_t kMaxPacketOps = 2048;
 
 /// A 32-bit op reads the low halves of its operands and zero-extends its result.
 enum class Width : uint8_t { Bits32, Bits64 };
@@ -104,7 +104,7 @@ struct Op {
   /// For RequireUnit: the instruction changes the unit's state.
   bool dirties = false;
   TrapCause cause{};
-  /// Which of the packet's instructions the op belongs to.
+  /// Which of the packet's instructions the op belongs to. A Write that belongs to none has 0xff.
   uint8_t instruction = 0;
   union {
     uint64_t immediate = 0;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kCodeAlignment = 16;
 // Optimising a region costs about as much as this many times what compiling its root alone did.
-constexpr uint32_t kOptimisingFactor = 100;
+constexpr uint32_t kOptimisingFactor = 200;
 
 void patch(uint8_t* displacement, const uint8_t* target) {
   const auto distance = static_cast<int32_t>(target - (displacement + sizeof(int32_t)));
@@ -43,11 +43,12 @@ Jit::~Jit() {
 }
 
 void Jit::start() {
+  const size_t size = options_.codeCacheBytes * BlockCache::kMaxScale;
   void* bytes =
-      mmap(nullptr, options_.codeCacheBytes, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (bytes == MAP_FAILED)
     throw UserError("this system gives no memory for generated code", "use --engine interpreter");
-  cache_ = {static_cast<uint8_t*>(bytes), options_.codeCacheBytes};
+  cache_ = {static_cast<uint8_t*>(bytes), size};
   Assembly code(runtime_, cache_);
   emitThunks(code);
   usedBytes_ = thunkBytes_ = alignUp(code.finish(), kCodeAlignment);
@@ -86,9 +87,10 @@ void Jit::optimise(Block& root) {
 
 void Jit::install(const Region& region, const RegisterMap& registers) {
   for (const Region::Node& node : region.nodes) touched_.push_back(node.block);
-  const EmittedRegion emitted = emitRegion(runtime_, region, registers, cache_.subspan(usedBytes_));
+  const std::span<uint8_t> allowed = cache_.first(options_.codeCacheBytes * context_.blocks.scale());
+  const EmittedRegion emitted = emitRegion(runtime_, region, registers, allowed.subspan(usedBytes_));
   if (emitted.bytes == 0) return flush();
-  usedBytes_ = std::min(alignUp(usedBytes_ + emitted.bytes, kCodeAlignment), cache_.size());
+  usedBytes_ = std::min(alignUp(usedBytes_ + emitted.bytes, kCodeAlignment), allowed.size());
 
   for (const auto& [block, code] : emitted.entries) {
     block->code = code;
