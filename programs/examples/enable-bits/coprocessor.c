@@ -1,7 +1,7 @@
 // OPTIONS: --model coprocessor.toml
-// EXPECT: clang-22 -O2 => unit-disabled
+// EXPECT: clang-22 -O2 => clean
 // EXPECT: gcc-12 -O2 => unit-disabled
-// The instruction looks pure, so it is hoisted out of the loop and above the write that enables the coprocessor.
+// The instruction looks pure, so GCC hoists it out of the loop and above the write that enables the coprocessor.
 
 #define COPROCESSOR_ON() __asm__ volatile("csrsi 0x7c0, 1" ::: "memory")
 #define COPROCESSOR_OFF() __asm__ volatile("csrci 0x7c0, 1" ::: "memory")

@@ -185,8 +185,10 @@ bool Recorder::recordStatics(const machine::Access& access) {
     if (certainty == Certainty::Plain && !(region.hasCasts && machine_.isWatched(bytes))) continue;
     if (isInitialisation(access)) return true;
     startingUp_ &= main_.has_value() || certainty != Certainty::Volatile;
-    // An atomic operation on a byte takes in its whole word, and so whatever the linker put beside it.
-    effect.optional = certainty != Certainty::Volatile || (access.atomic && effect.size != access.size);
+    // An atomic operation on a byte, or a load of a packed struct, takes in whatever the linker put beside it.
+    const bool strays =
+        access.atomic ? effect.size != access.size : !access.isStore && effect.address != access.address;
+    effect.optional = certainty != Certainty::Volatile || strays;
     emit(effect);
     recorded = true;
   }
@@ -216,7 +218,9 @@ Recorder::Certainty Recorder::certaintyOf(const Effect& effect, const image::Lay
   // A library's memset of a whole object knows nothing of its volatile members, and neither need an inlined one.
   const bool inLibrary =
       build_.variables.functionAt(effect.pc) == nullptr && watchlist_.siteAt(effect.callers[0]) == nullptr;
-  const bool mayBePlain = inLibrary || (footprint.plainBytes != 0 && (footprint.hasBitField || !footprint.isPiece));
+  // A compiler may also load a plain member with the whole word around it.
+  const bool mayBeNeighbour = footprint.hasBitField || !footprint.isPiece || effect.kind == Kind::Read;
+  const bool mayBePlain = inLibrary || (footprint.plainBytes != 0 && mayBeNeighbour);
   return mayBePlain && !isVolatileSite(effect.kind == Kind::Write, true) ? Certainty::Maybe : Certainty::Volatile;
 }
 

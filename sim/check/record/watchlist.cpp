@@ -94,8 +94,13 @@ void Watchlist::addTyped(const StaticVariable& variable, bool watched) {
 }
 
 const Watchlist::Object* Watchlist::add(const StaticVariable& variable, std::shared_ptr<const image::Layout> layout) {
-  const SubjectId subject = subjects.intern({Subject::Kind::Global, variable.name, scopeOf(variable), layout});
-  const Object object{subject, std::move(layout), {&variable, counterpartOf(variable).value_or(nullptr)}};
+  const StaticVariable* counterpart = counterpartOf(variable).value_or(nullptr);
+  // Equal objects that are never written may be folded into one, and then they are one subject.
+  const StaticVariable* folded = counterpart == nullptr ? variableOfSymbol(candidate_, variable.name) : nullptr;
+  const Variables twins = folded != nullptr ? named(referenceNames_, folded->name) : Variables{};
+  const StaticVariable& known = twins.size() == 1 ? *twins.front() : variable;
+  const SubjectId subject = subjects.intern({Subject::Kind::Global, known.name, scopeOf(known), layout});
+  const Object object{subject, std::move(layout), {&variable, counterpart}};
   return &objects_.emplace(&variable, object).first->second;
 }
 
