@@ -53,7 +53,7 @@ std::string describe(const Effect& effect, const Subjects& subjects) {
 }
 
 std::string phraseOf(const Effect& effect, const Subjects& subjects) {
-  const std::string name = nameOf(effect, subjects);
+  std::string name = nameOf(effect, subjects);
   switch (effect.kind) {
     case Effect::Kind::Read: return "read of " + name;
     case Effect::Kind::Write: return "write to " + name;

@@ -166,7 +166,7 @@ std::optional<run::Outcome> LiveRun::interrupt(std::vector<Effect>& effects, uns
     if (arrived_) return run::Outcome{Ending::Paused};
     const bool goesOn =
         outcome.kind == Ending::LimitReached ? state_.retired < limit() : outcome.kind == Ending::Paused;
-    if (!goesOn && !(enabled && outcome.kind == Ending::Stuck)) return outcome;
+    if (!goesOn && (!enabled || outcome.kind != Ending::Stuck)) return outcome;
   }
   return std::nullopt;
 }

@@ -60,6 +60,7 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
     if (const StaticVariable* variable = variableOfSymbol(reference, name)) found.push_back(variable);
     if (found.empty()) {
       std::vector<std::string> names;
+      names.reserve(reference.variables.statics.size());
       for (const StaticVariable& variable : reference.variables.statics) names.push_back(variable.name);
       const std::optional<std::string> near = closestWord(name, names);
       throw UserError(fmt::format("--watch: {} has no object '{}'", reference.program->path.filename().string(), name),

@@ -85,6 +85,7 @@ class Finder {
     }
     pairReads();
     std::vector<Suspect> found;
+    found.reserve(suspects_.size());
     for (auto& entry : suspects_) found.push_back(std::move(entry.second));
     std::ranges::stable_sort(found, {}, &Suspect::rank);
     return found;

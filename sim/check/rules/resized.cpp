@@ -19,6 +19,7 @@ Shape shapeOf(const Effect& effect) { return {effect.subject, effect.kind, effec
 
 std::vector<Shape> shapesOf(Lookahead& lookahead, size_t count) {
   std::vector<Shape> shapes;
+  shapes.reserve(count);
   for (size_t index = 0; index < count; ++index) shapes.push_back(shapeOf(*lookahead.at(index)));
   return shapes;
 }
@@ -123,6 +124,7 @@ std::string widths(Lookahead& lookahead, size_t count) {
   std::map<std::pair<Effect::Kind, uint8_t>, size_t> counts;
   for (size_t index = 0; index < count; ++index) ++counts[{lookahead.at(index)->kind, lookahead.at(index)->size}];
   std::vector<std::string> parts;
+  parts.reserve(counts.size());
   for (const auto& [form, times] : counts) {
     parts.push_back(fmt::format("{} {}{} of {} byte{}", times, form.first == Effect::Kind::Read ? "read" : "write",
                                 times == 1 ? "" : "s", form.second, form.second == 1 ? "" : "s"));
@@ -155,13 +157,15 @@ bool isPiece(const Evidence& evidence) {
   for (size_t step = 1; step < kNear; ++step) {
     const Effect* next = evidence.reference.at(step);
     if (next == nullptr || !locator.sameAccess(*edge, *next)) break;
-    if (isSibling(*(edge = next))) return true;
+    if (isSibling(*next)) return true;
+    edge = next;
   }
   edge = &effect;
   for (size_t step = 1; step < kNear; ++step) {
     const Effect* previous = evidence.reference.before(step);
     if (previous == nullptr || !locator.sameAccess(*previous, *edge)) break;
-    if (isSibling(*(edge = previous))) return true;
+    if (isSibling(*previous)) return true;
+    edge = previous;
   }
   return false;
 }
@@ -210,7 +214,8 @@ std::optional<Stretch> findResized(const Evidence& evidence) {
   std::map<uint64_t, int> balance;
   const auto count = [&](const Effect& effect, int step) {
     for (uint64_t byte = effect.offset; byte < effect.offset + effect.size; ++byte) {
-      if ((balance[byte] += step) == 0) balance.erase(byte);
+      balance[byte] += step;
+      if (balance[byte] == 0) balance.erase(byte);
     }
   };
   size_t ours = 0, theirs = 0;
