@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 volatile uint32_t work;
-uint64_t start, elapsed;
+uint64_t started, elapsed;
 
 static inline uint64_t cycles(void) {
   uint64_t now;
@@ -13,7 +13,7 @@ static inline uint64_t cycles(void) {
 }
 
 int main(void) {
-  start = cycles();
+  uint64_t start = started = cycles();
   work = 1;
   elapsed = cycles() - start;
   return 0;
