@@ -80,7 +80,8 @@ def start_up(runs: int) -> None:
     linux, bare = build(hello, "riscv64-linux-gnu"), build(hello, "riscv64")
     peer, *ours = interleave([["qemu-riscv64", linux], [STICKLER, "run", linux], [STICKLER, "run", bare]], runs * 20)
     print(f"\nstart-up, as a part of the time that qemu-riscv64 takes for a static glibc hello\n"
-          f"  the same program {ours[0].seconds / peer.seconds:.2f}, on bare metal {ours[1].seconds / peer.seconds:.2f}")
+          f"  the same program {ours[0].seconds / peer.seconds:.2f}, "
+          f"on bare metal {ours[1].seconds / peer.seconds:.2f}")
 
 
 def own_share(command: Command) -> tuple[float, float]:
