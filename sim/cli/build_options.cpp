@@ -4,7 +4,7 @@
 
 namespace stickler::cli {
 
-using toolchain::operator+;
+using toolchain::operator+;  // NOLINT(misc-unused-using-decls): the check misses uses of operators
 
 void declareCompilerOptions(CommandLine& line, toolchain::BuildOptions& options) {
   line.heading("Building");

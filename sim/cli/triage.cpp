@@ -10,7 +10,7 @@
 namespace stickler::cli {
 namespace {
 
-using toolchain::operator+;
+using toolchain::operator+;  // NOLINT(misc-unused-using-decls): the check misses uses of operators
 
 /// Some variants make a compiler loop.
 constexpr std::chrono::seconds kVariantStepLimit{120};
