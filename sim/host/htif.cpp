@@ -1,5 +1,7 @@
 #include "host/htif.h"
 
+#include <algorithm>
+
 #include "support/bits.h"
 
 namespace stickler::host {
@@ -40,7 +42,8 @@ bool Htif::finishCommand() {
         serveSystemCall(payload);
         respond(command, 1);
       } else {
-        process_.guest.machine.exit(static_cast<int>(payload >> 1));
+        // The number of a failed test must not wrap round to success.
+        process_.guest.machine.exit(static_cast<int>(std::min<uint64_t>(payload >> 1, UINT8_MAX)));
       }
       break;
     case kPutCharacter:

@@ -1,5 +1,7 @@
 #include "machine/system_devices.h"
 
+#include <algorithm>
+
 #include "support/bits.h"
 
 namespace stickler::machine {
@@ -167,7 +169,8 @@ class Finisher : public Device {
     constexpr uint64_t kFail = 0x3333, kPass = 0x5555, kReset = 0x7777;
     const uint64_t command = offset == 0 ? zeroExtend(value, 16) : 0;
     if (command == kPass || command == kReset) machine_.exit(0);
-    if (command == kFail) machine_.exit(static_cast<int>(bitField(value, 16, 16)));
+    // A status has eight bits, and a failure must not wrap round to success.
+    if (command == kFail) machine_.exit(static_cast<int>(std::min<uint64_t>(bitField(value, 16, 16), UINT8_MAX)));
     return true;
   }
 

@@ -42,6 +42,11 @@ TEST_CASE("the UART echoes input, and the finisher gives the status") {
   CHECK(result.status == 7);
 }
 
+TEST_CASE("a failure code past 255 is still a failure") {
+  CHECK(runAssembly("li t0, 0x100000; li t1, 0x1003333; sw t1, 0(t0)").status == 255);
+  CHECK(runAssembly("la t0, tohost; li t1, 513; sd t1, 0(t0); j ." + kHtifWords).status == 255);
+}
+
 TEST_CASE("an ecall with no handler is a system call") {
   const Result result = runAssembly(
       "ld s0, 0(sp); li a0, 1; la a1, text; li a2, 2; li a7, 64; ecall; add a0, a0, s0; "
