@@ -1,6 +1,7 @@
 // Guests whose loops are compiled and optimised before they do something that generated code cannot.
 
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "harness/guest.h"
 
@@ -33,8 +34,9 @@ TEST_CASE("a hot loop's wild address faults, and never reaches the host's memory
        {"-8", "-0x200000", "-0x7fff0000", "0x3fffffffc", "0x400000000", "1 << 46", "1 << 63"}) {
     for (const std::string access : {"ld t1, 0(s0)", "sd t1, 0(s0)"}) {
       CAPTURE(address);
-      const Result result = runOnBoth("li s0, 0x80100000; li s1, 20000; 1: " + access +
-                                      "; addi s1, s1, -1; bnez s1, 1b; li s0, " + address + "; li s1, 2; j 1b\n");
+      const Result result = runOnBoth(fmt::format(
+          "li s0, 0x80100000; li s1, 20000; 1: {}; addi s1, s1, -1; bnez s1, 1b; li s0, {}; li s1, 2; j 1b\n", access,
+          address));
       CHECK(result.status == 139);
     }
   }
