@@ -26,6 +26,11 @@ Result runScript(const std::string& script, const Workspace& folder) {
   return runProgram({"bash", "-c", script, "bash", sticklerPath()}, {}, folder.path());
 }
 
+/// With these the file is the same on every run, and so is any damage to it.
+std::vector<std::string> withoutPaths(const Workspace& workspace) {
+  return {"-ffile-prefix-map=" + workspace.path().string() + "=.", "-fdebug-compilation-dir=."};
+}
+
 TEST_CASE("a file that is not a program we can run is refused with the reason") {
   Workspace workspace;
   const std::string good = readFile(workspace.assemble(kHello));
@@ -53,7 +58,7 @@ TEST_CASE("a stripped program runs") {
 
 TEST_CASE("no damage to a file gets past the loader as anything but a message") {
   Workspace workspace;
-  const std::string good = readFile(workspace.assemble("ld a0, 0(zero)"));
+  const std::string good = readFile(workspace.assemble("ld a0, 0(zero)", Target::Riscv64, withoutPaths(workspace)));
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   int refused = 0, ran = 0;
   for (int round = 0; round < 300; ++round) {
@@ -70,6 +75,19 @@ TEST_CASE("no damage to a file gets past the loader as anything but a message") 
   }
   CHECK(refused > 10);
   CHECK(ran > 10);
+}
+
+TEST_CASE("a line table with an unknown form counts as absent") {
+  Workspace workspace;
+  std::string bytes = readFile(workspace.assemble("ld a0, 0(zero)"));
+  CHECK(contains(stickler({"run", workspace.write("good", bytes)}).err, "guest.S:1"));
+  // The last opcode's length, then one field for each directory: its path, as a DW_FORM_line_strp.
+  const size_t format = bytes.find("\x01\x01\x01\x1f");
+  REQUIRE(format != std::string::npos);
+  bytes[format + 3] = 0x7f;
+  const Result result = stickler({"run", workspace.write("damaged", bytes)});
+  CHECK(result.status == 128 + SIGSEGV);
+  CHECK_MESSAGE(contains(result.err, "in _start (0x"), result.err);
 }
 
 TEST_CASE("a mistake on the command line is named") {
