@@ -4,8 +4,6 @@
 
 namespace stickler::cli {
 
-using toolchain::operator+;  // NOLINT(misc-unused-using-decls): the check misses uses of operators
-
 void declareCompilerOptions(CommandLine& line, toolchain::BuildOptions& options) {
   line.heading("Building");
   line.option("cc", "CC", options.compiler, "a clang or a cross GCC (default: the newest clang on PATH)");

@@ -17,7 +17,6 @@ namespace fs = std::filesystem;
 using toolchain::Campaign;
 using toolchain::Flags;
 using toolchain::Outcome;
-using toolchain::operator+;  // NOLINT(misc-unused-using-decls): the check misses uses of operators
 
 constexpr uint64_t kMaximumCount = 100'000'000;
 

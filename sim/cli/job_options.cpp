@@ -14,7 +14,6 @@ namespace stickler::cli {
 namespace {
 
 using toolchain::Flags;
-using toolchain::operator+;  // NOLINT(misc-unused-using-decls): the check misses uses of operators
 
 /// The user's own options and flags come after the finding's, so they win.
 Flags expandFindingFolder(const Flags& words, const std::string& operand) {

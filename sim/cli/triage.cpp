@@ -10,8 +10,6 @@
 namespace stickler::cli {
 namespace {
 
-using toolchain::operator+;  // NOLINT(misc-unused-using-decls): the check misses uses of operators
-
 /// Some variants make a compiler loop.
 constexpr std::chrono::seconds kVariantStepLimit{120};
 

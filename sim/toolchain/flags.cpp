@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
+std::vector<std::string> stickler::operator+(std::vector<std::string> first, const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 namespace stickler::toolchain {
 namespace {
 
@@ -67,11 +72,6 @@ Flags ltoFlags(const Flags& flags) {
 }
 
 }  // namespace
-
-Flags operator+(Flags first, const Flags& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 std::vector<Flags> groupOptions(const Flags& flags) {
   std::vector<Flags> options;

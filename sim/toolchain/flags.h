@@ -5,12 +5,17 @@
 #include <string_view>
 #include <vector>
 
+namespace stickler {
+
+/// Joins flags and commands. Lookup by argument searches only `std` for it, so it stands where every layer can see it.
+std::vector<std::string> operator+(std::vector<std::string> first, const std::vector<std::string>& second);
+
+}  // namespace stickler
+
 /// What we must know about the flags that GCC and clang share.
 namespace stickler::toolchain {
 
 using Flags = std::vector<std::string>;
-
-Flags operator+(Flags first, const Flags& second);
 
 /// Each option with its value, if that is a word of its own: {"-O2"}, {"-I", "include"}.
 std::vector<Flags> groupOptions(const Flags& flags);
