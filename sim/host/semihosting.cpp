@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "support/text.h"
 
 namespace stickler::host {
@@ -37,6 +40,10 @@ enum Operation : uint8_t {
 /// The rate that C libraries assume for clock().
 constexpr uint64_t kTicksPerSecond = 1'000'000;
 
+/// Our runtime puts this in a third field of its request for the command line. It then gets each word with a zero after
+/// it, so that words can be empty or hold spaces, and the field is cleared.
+constexpr uint64_t kWantsExactWords = 0x5374'6b20;
+
 }  // namespace
 
 Result Semihosting::serve(uint64_t operation, uint64_t parameter) {
@@ -50,7 +57,6 @@ Result Semihosting::perform(uint64_t operation, uint64_t parameter) {
   constexpr uint64_t kSecond = Guest::kNanosecondsPerSecond;
   Descriptors& descriptors = process_.descriptors;
   const auto field = [&](uint64_t index) { return guest_.word(parameter, index); };
-  uint8_t character = 0;
   switch (operation) {
     case kOpen: return open(nameAt(field(0), field(2)), field(1));
     case kClose: return descriptors.close(field(0));
@@ -60,7 +66,7 @@ Result Semihosting::perform(uint64_t operation, uint64_t parameter) {
       return 0;
     case kWrite: return transfer(parameter, true);
     case kRead: return transfer(parameter, false);
-    case kReadCharacter: return console_.read({&character, 1}) == 1 ? character : -EIO;
+    case kReadCharacter: return readCharacter();
     case kIsError: return guest_.asSigned(field(0)) < 0 ? 1 : 0;
     case kSeek: return std::min<Result>(descriptors.seek(field(0), guest_.asSigned(field(1)), SEEK_SET), 0);
     case kIsTerminal:
@@ -138,13 +144,47 @@ Result Semihosting::transfer(uint64_t block, bool writes) {
   return static_cast<Result>((size - std::max<Result>(count, 0)) & INT64_MAX);
 }
 
+/// The call has no value for the end of input, and picolibc turns our -1 into the byte 255.
+Result Semihosting::readCharacter() {
+  constexpr uint64_t kMostReadsPastEnd = 100'000;
+  constexpr const char* kCure = "use `stickler build`, or read \":tt\" through SYS_READ, which can tell of the end";
+  uint8_t character = 0;
+  if (console_.read({&character, 1}) == 1) return character;
+  if (++readsPastEnd_ == 2) {
+    addNotice(
+        process_.notices,
+        {"the guest read on past the end of its input: through SYS_READC, picolibc's getchar gives 255 in place of EOF",
+         kCure});
+  }
+  if (readsPastEnd_ > kMostReadsPastEnd) process_.endlessWait = {"for input that has ended"};
+  return -EIO;
+}
+
 Result Semihosting::commandLine(uint64_t block) {
   // picolibc and our runtime make up an argv[0] of their own.
   const bool skipsName = !arguments_.empty() && !process_.usesNewlib();
-  const std::string line = join({arguments_.begin() + (skipsName ? 1 : 0), arguments_.end()}, " ");
-  if (line.size() >= guest_.word(block, 1)) return -E2BIG;
+  const std::vector<std::string> words(arguments_.begin() + (skipsName ? 1 : 0), arguments_.end());
+  const bool isExact = guest_.word(block, 2) == kWantsExactWords;
+  // Other programs' requests have only two fields.
+  guest_.takeFault();
+
+  std::string line = join(words, isExact ? std::string_view("\0", 1) : " ");
+  if (isExact && !words.empty()) line += '\0';
+  const uint64_t room = guest_.word(block, 1);
+  if (line.size() >= room) {
+    addNotice(process_.notices,
+              {fmt::format("the guest got no arguments: it has room for only {} bytes of them", room)});
+    return -E2BIG;
+  }
+  const auto isSplit = [](const std::string& word) { return word.empty() || word.find(' ') != std::string::npos; };
+  if (!isExact && std::ranges::any_of(arguments_ | std::views::drop(1), isSplit)) {
+    addNotice(process_.notices, {"the guest's start-up code takes its arguments as one line, and so loses empty ones "
+                                 "and splits those with spaces",
+                                 "programs from `stickler build` get them exactly"});
+  }
   guest_.storeText(guest_.word(block, 0), line);
   guest_.store(block + guest_.wordBytes, guest_.wordBytes, line.size());
+  if (isExact) guest_.store(block + uint64_t{2} * guest_.wordBytes, guest_.wordBytes, 0);
   return 0;
 }
 

@@ -20,6 +20,7 @@ class Semihosting {
   Result perform(uint64_t operation, uint64_t parameter);
   Result open(const std::string& name, uint64_t mode);
   Result transfer(uint64_t block, bool writes);
+  Result readCharacter();
   Result commandLine(uint64_t block);
   Result exit(uint64_t reason, uint64_t status);
   std::string nameAt(uint64_t address, uint64_t length);
@@ -30,6 +31,7 @@ class Semihosting {
   Console& console_;
   const std::vector<std::string>& arguments_;
   Result lastError_ = 0;
+  uint64_t readsPastEnd_ = 0;
 };
 
 }  // namespace stickler::host

@@ -40,7 +40,8 @@ Driver::Driver(const std::string& compiler, const Target& target, const Flags& f
   if (usesLto(flags_) && macros.defines("__riscv_flen")) {
     ltoFlags_ = {macros.defines("__riscv_flen", "32") ? "-plugin-opt=-mattr=+f" : "-plugin-opt=-mattr=+d"};
   }
-  runtime_ = prepareRuntime(target, compiler_, machine, cache, limit);
+  const Flags headers = libraries_.headers.empty() ? Flags{} : Flags{"-isystem", libraries_.headers};
+  runtime_ = prepareRuntime(target, compiler_, machine + headers, cache, limit);
 }
 
 /// The two sides share their flags, but need not share a compiler.
@@ -87,7 +88,12 @@ fs::path Driver::findLld() const {
 Command Driver::bareMetalLink(const Flags& objects) const {
   Flags user = without(flags_, {"-x", "-fuse-ld"});
   std::erase_if(user, [](const std::string& word) { return std::ranges::count(kSuppliedLibraries, word) != 0; });
-  const Flags archives = runtime_->archive + Flags(libraries_.archives.begin(), libraries_.archives.end());
+  Flags archives = runtime_->archive;
+  for (const fs::path& archive : libraries_.archives) {
+    archives.push_back(archive);
+    // GNU ld goes back to an earlier archive only after the last, and what ours defines must win.
+    if (!isClang()) archives = archives + runtime_->archive;
+  }
   Flags layout{"-static"};
   if (!namesLinkerScript(flags_)) {
     layout = layout + Flags{"-T", runtime_->linkerScript};
