@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <llvm/Demangle/Demangle.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "image/dwarf.h"
+#include "support/log.h"
 
 namespace stickler::image {
 namespace {
@@ -16,8 +16,7 @@ std::string known(const std::string& text) { return text == llvm::DILineInfo::Ba
 std::vector<SourceFrame> readFrames(llvm::DWARFContext& context, GuestAddress pc) {
   using Specifier = llvm::DILineInfoSpecifier;
   llvm::DWARFCompileUnit* unit = context.getCompileUnitForCodeAddress(raw(pc));
-  // LLVM walks a unit without checking that it could be parsed.
-  if (unit == nullptr || !unit->getUnitDIE(false)) return {};
+  if (unit == nullptr) return {};
   const std::string directory = unit->getCompilationDir() != nullptr ? unit->getCompilationDir() : "";
   const llvm::DIInliningInfo inlining = context.getInliningInfoForAddress(
       {raw(pc)}, {Specifier::FileLineInfoKind::AbsoluteFilePath, Specifier::FunctionNameKind::LinkageName});
@@ -31,39 +30,6 @@ std::vector<SourceFrame> readFrames(llvm::DWARFContext& context, GuestAddress pc
         {demangle(known(info.FunctionName)), std::move(file), directory, info.Line, info.Column, info.StartLine});
   }
   return frames;
-}
-
-/// LLVM crashes on a DWARF 5 line table whose lists of directories and files use a form that it does not know.
-bool hasReadableLineTable(llvm::DWARFUnit& unit) {
-  using namespace llvm::dwarf;
-  constexpr Form kForms[] = {DW_FORM_string, DW_FORM_line_strp, DW_FORM_strp,  DW_FORM_udata,  DW_FORM_data1,
-                             DW_FORM_data2,  DW_FORM_data4,     DW_FORM_data8, DW_FORM_data16, DW_FORM_block};
-  const std::optional<uint64_t> start = toSectionOffset(unit.getUnitDIE().find(DW_AT_stmt_list));
-  if (!start) return true;
-  const llvm::DWARFDataExtractor data(unit.getLineSection().Data, true, unit.getAddressByteSize());
-  uint64_t offset = *start;
-  const DwarfFormat format = data.getInitialLength(&offset).second;
-  const FormParams sizes{data.getU16(&offset), unit.getAddressByteSize(), format};
-  if (sizes.Version < 5) return true;
-  // The header's length, and seven single bytes, come before the number of standard opcodes.
-  offset += sizes.getDwarfOffsetByteSize() + 7;
-  const unsigned opcodes = data.getU8(&offset);
-  offset += std::max(opcodes, 1U) - 1;
-  for (int list = 0; list < 2; ++list) {
-    std::vector<Form> forms(data.getU8(&offset));
-    for (Form& form : forms) {
-      data.getULEB128(&offset);
-      const auto* const found = std::ranges::find(kForms, data.getULEB128(&offset));
-      if (found == std::end(kForms)) return false;
-      form = *found;
-    }
-    const uint64_t entries = data.getULEB128(&offset);
-    if (entries > data.size()) return false;
-    for (uint64_t field = 0; field < entries * forms.size(); ++field) {
-      llvm::DWARFFormValue::skipValue(forms[field % forms.size()], data, &offset, sizes);
-    }
-  }
-  return true;
 }
 
 }  // namespace
@@ -81,7 +47,8 @@ llvm::DWARFContext* Dwarf::context() {
     // An executable's relocations have been applied already.
     context_ = llvm::DWARFContext::create(*binary_.getBinary(), llvm::DWARFContext::ProcessDebugRelocations::Ignore,
                                           nullptr, "", llvm::consumeError, llvm::consumeError);
-    if (!llvm::all_of(context_->compile_units(), [](const auto& unit) { return hasReadableLineTable(*unit); })) {
+    if (!isIntact(*context_)) {
+      log::debug("the debug info of {} is damaged, and counts as absent", binary_.getBinary()->getFileName().str());
       context_.reset();
       binary_ = {};
     }

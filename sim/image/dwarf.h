@@ -16,7 +16,7 @@ class Dwarf {
  public:
   explicit Dwarf(const std::filesystem::path& path);
 
-  /// Null if the file cannot be read.
+  /// Null if the file cannot be read, or its DWARF is not intact.
   llvm::DWARFContext* context();
 
   std::unordered_map<GuestAddress, std::vector<SourceFrame>> frames;
@@ -25,6 +25,9 @@ class Dwarf {
   llvm::object::OwningBinary<llvm::object::ObjectFile> binary_;
   std::unique_ptr<llvm::DWARFContext> context_;
 };
+
+/// Whether LLVM can read it in safety.
+bool isIntact(llvm::DWARFContext& context);
 
 /// Broken DWARF counts as absent.
 template <typename Value>
