@@ -11,6 +11,8 @@ using machine::Memory;
 
 /// What the heap and the mappings may take together.
 constexpr int64_t kMaximumBytes = int64_t{4} << 30;
+/// Each run of like pages is a mapping of the host's, which allows 65,530 to all the machines in a process together.
+constexpr int64_t kMaximumEdges = 15'000;
 constexpr uint8_t kReadWrite = machine::kReadable | machine::kWritable;
 
 uint64_t wholePages(uint64_t bytes) { return alignUp(std::min(bytes, Memory::kAddressLimit), Memory::kPageSize); }
@@ -51,8 +53,25 @@ std::optional<GuestAddress> AddressSpace::findFree(uint64_t size) const {
   return mappable_.base + (found.begin() - pages.begin()) * Memory::kPageSize;
 }
 
+/// To be called before the pages get these flags. False if that would make too many mappings.
+bool AddressSpace::countChange(AddressRange range, uint8_t flags) {
+  const auto accessOf = [](uint8_t page) {
+    return (page & machine::kAllPermissions) != 0 ? (page & machine::kAllPermissions) | machine::kReadable : 0;
+  };
+  const auto accessAt = [&](GuestAddress address) { return accessOf(machine_.memory.flagsAt(address)); };
+  if (range.size == 0) return true;
+  int64_t change = (accessAt(range.base - 1) != accessOf(flags)) + (accessAt(range.end()) != accessOf(flags));
+  for (uint64_t offset = 0; offset <= range.size; offset += Memory::kPageSize) {
+    change -= accessAt(range.base + offset - 1) != accessAt(range.base + offset);
+  }
+  if (edges_ + change > kMaximumEdges) return false;
+  edges_ += change;
+  return true;
+}
+
 bool AddressSpace::claim(AddressRange range, uint8_t permissions) {
-  if (claimedBytes_ + static_cast<int64_t>(range.size) > kMaximumBytes) return false;
+  if (claimedBytes_ + static_cast<int64_t>(range.size) > kMaximumBytes || !countChange(range, permissions))
+    return false;
   claimedBytes_ += static_cast<int64_t>(range.size);
   machine_.memory.map(range, permissions);
   // A jump to here may have been translated as a fault.
@@ -60,10 +79,12 @@ bool AddressSpace::claim(AddressRange range, uint8_t permissions) {
   return true;
 }
 
-void AddressSpace::release(AddressRange range) {
+bool AddressSpace::release(AddressRange range) {
+  if (!countChange(range, 0)) return false;
   if (countPages(range, machine::kExecutable) != 0) machine_.invalidateCode();
   claimedBytes_ -= static_cast<int64_t>(countPages(range, machine::kMapped) * Memory::kPageSize);
   machine_.memory.unmap(range);
+  return true;
 }
 
 GuestAddress AddressSpace::setBreak(GuestAddress wanted) {
@@ -72,7 +93,7 @@ GuestAddress AddressSpace::setBreak(GuestAddress wanted) {
     return break_ = wanted;
   const GuestAddress oldEnd{wholePages(raw(break_))};
   const GuestAddress newEnd{wholePages(raw(wanted))};
-  if (newEnd < oldEnd) release({newEnd, oldEnd - newEnd});
+  if (newEnd < oldEnd && !release({newEnd, oldEnd - newEnd})) return break_;
   if (newEnd > oldEnd && !(isFree({oldEnd, newEnd - oldEnd}) && claim({oldEnd, newEnd - oldEnd}, kReadWrite)))
     return break_;
   return break_ = wanted;
@@ -85,16 +106,17 @@ Result AddressSpace::map(Request request) {
   if (request.fixed) {
     if (!isValid) return -ENOMEM;
     if (!request.replaces && countPages(range, machine::kMapped) != 0) return -EEXIST;
-    unmap(range);
+    if (unmap(range) != 0) return -ENOMEM;
   } else if (raw(range.base) == 0 || !isFree(range)) {
     const auto found = findFree(range.size);
     if (!found) return -ENOMEM;
     range.base = *found;
   }
-  if (!claim(range, request.file ? kReadWrite : request.permissions)) return -ENOMEM;
+  if (!claim(range, request.permissions)) return -ENOMEM;
   if (request.file) {
+    machine_.memory.map(range, kReadWrite);
     request.file->read(request.offset, *machine_.memory.view(range, kReadWrite));
-    protect(range, request.permissions);
+    machine_.memory.map(range, request.permissions);
     if (request.file->kind() == FileKind::Regular) fileMappings_.push_back(request);
   }
   return asResult(range.base);
@@ -103,6 +125,7 @@ Result AddressSpace::map(Request request) {
 Result AddressSpace::unmap(AddressRange range) {
   if (!normalise(range) || range.size == 0) return -EINVAL;
   writeBack();
+  if (!release(range)) return -ENOMEM;
   std::vector<Request> kept;
   for (const Request& mapping : fileMappings_) {
     const auto keep = [&](GuestAddress from, GuestAddress to) {
@@ -115,13 +138,12 @@ Result AddressSpace::unmap(AddressRange range) {
     keep(std::max(mapping.range.base, range.end()), mapping.range.end());
   }
   fileMappings_ = std::move(kept);
-  release(range);
   return 0;
 }
 
 Result AddressSpace::protect(AddressRange range, uint8_t permissions) {
   if (!normalise(range)) return -EINVAL;
-  if (!machine_.memory.allows(range, machine::kMapped)) return -ENOMEM;
+  if (!machine_.memory.allows(range, machine::kMapped) || !countChange(range, permissions)) return -ENOMEM;
   if ((permissions & machine::kExecutable) != 0 || countPages(range, machine::kExecutable) != 0)
     machine_.invalidateCode();
   machine_.memory.map(range, permissions);
@@ -133,7 +155,7 @@ Result AddressSpace::remap(AddressRange old, uint64_t size, bool mayMove) {
   if (!normalise(old) || old.size == 0 || size == 0) return -EINVAL;
   if (!machine_.memory.allows(old, machine::kReadable)) return -EFAULT;
   const uint8_t permissions = machine_.memory.flagsAt(old.base) & machine::kAllPermissions;
-  if (size < old.size) unmap({old.base + size, old.size - size});
+  if (size < old.size && unmap({old.base + size, old.size - size}) != 0) return -ENOMEM;
   if (size <= old.size) return asResult(old.base);
   const AddressRange extension{old.end(), size - old.size};
   if (isFree(extension)) return claim(extension, permissions) ? asResult(old.base) : -ENOMEM;

@@ -42,13 +42,16 @@ class AddressSpace {
   bool isFree(AddressRange range) const;
   std::optional<GuestAddress> findFree(uint64_t size) const;
   bool claim(AddressRange range, uint8_t permissions);
-  void release(AddressRange range);
+  bool release(AddressRange range);
+  bool countChange(AddressRange range, uint8_t flags);
 
   machine::Machine& machine_;
   const GuestAddress heapStart_;
   GuestAddress break_;
   const AddressRange mappable_;
   int64_t claimedBytes_ = 0;
+  /// How many more places there are than at the start where a page is unlike the one before it.
+  int64_t edges_ = 0;
   std::vector<Request> fileMappings_;
 };
 

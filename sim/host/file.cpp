@@ -125,7 +125,7 @@ class ZeroFile : public File {
   }
 };
 
-// NOLINTNEXTLINE(bugprone-random-generator-seed): every run must give the same bytes.
+// Every run must give the same bytes.
 class RandomFile : public File {
  public:
   Result read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {

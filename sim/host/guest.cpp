@@ -82,9 +82,12 @@ uint64_t Guest::dateAtReset() {
 
 uint64_t Guest::readDate() { return dateAtReset() + readUptime(); }
 
+Cycles Guest::cycleAt(uint64_t nanoseconds) const {
+  return Cycles{scale(nanoseconds, machine.model.core.clockHertz, kNanosecondsPerSecond)};
+}
+
 void Guest::sleepUntil(uint64_t nanoseconds) {
-  const Cycles wake{scale(nanoseconds, machine.model.core.clockHertz, kNanosecondsPerSecond)};
-  machine.state.cycles = std::max(machine.state.cycles, wake);
+  machine.state.cycles = std::max(machine.state.cycles, cycleAt(nanoseconds));
 }
 
 }  // namespace stickler::host

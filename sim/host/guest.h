@@ -48,6 +48,8 @@ class Guest {
   /// The same again, counted from 1970.
   uint64_t readDate();
   static uint64_t dateAtReset();
+  /// The first cycle in which the uptime has reached this.
+  Cycles cycleAt(uint64_t nanoseconds) const;
   void sleepUntil(uint64_t nanoseconds);
 
  private:

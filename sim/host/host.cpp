@@ -27,7 +27,7 @@ Host::Host(const image::Program& program, machine::Machine& machine, machine::Ha
                sandbox_,
                descriptors_,
                AddressSpace(machine, layout_.heapStart, layout_.mappable),
-               Signals(guest_, layout_.signalReturn, notices_)},
+               Signals(guest_, layout_.signalReturn, settings_.alarmLine, notices_)},
       semihosting_(process_, console_, settings_.arguments) {
   if (layout_.stack.size != 0) pushArguments(program, guest_, layout_.stack, settings_.arguments, *descriptors_.random);
   if (const image::Symbol* toHost = process_.isLinux() ? nullptr : program.findSymbol("tohost")) {
@@ -39,13 +39,17 @@ Host::Host(const image::Program& program, machine::Machine& machine, machine::Ha
 Host::Service Host::serve(const ir::Trap& trap) {
   machine::CpuState& state = guest_.machine.state;
   state.pc = trap.pc + trap.packetSize;
-  if (trap.cause == ir::TrapCause::Semihosting) {
-    guest_.setArgument(0, semihosting_.serve(guest_.argument(0), guest_.argument(1)));
-    return Service::Served;
-  }
-  const Service service = serveSystemCall();
+  process_.endlessWait.reset();
+  const Service service = trap.cause == ir::TrapCause::Semihosting ? serveSemihosting() : serveSystemCall();
   if (service != Service::Served) state.pc = trap.pc;
   return service;
+}
+
+Host::Service Host::serveSemihosting() {
+  const Result result = semihosting_.serve(guest_.argument(0), guest_.argument(1));
+  if (process_.endlessWait) return Service::WaitsForever;
+  guest_.setArgument(0, result);
+  return Service::Served;
 }
 
 Host::Service Host::serveSystemCall() {
@@ -54,6 +58,7 @@ Host::Service Host::serveSystemCall() {
   // Firmware that meant it for its own handler must hear that it has none.
   if (call == nullptr && process_.program.environment == image::Environment::BareMetal) return Service::Declined;
 
+  process_.signals.ringUnheardAlarm();
   Arguments arguments{};
   for (size_t index = 0; index < arguments.size(); ++index) arguments.at(index) = guest_.argument(index);
   Result result = -ENOSYS;
@@ -64,18 +69,18 @@ Host::Service Host::serveSystemCall() {
   } else {
     addNotice(notices_, {"system call " + std::to_string(number) + " is not implemented; the guest got ENOSYS"});
   }
-  if (std::exchange(process_.waitsForever, false)) return Service::WaitsForever;
+  if (process_.endlessWait) return Service::WaitsForever;
   guest_.setArgument(0, result);
   process_.signals.deliver();
   return Service::Served;
 }
 
-bool Host::wake() {
-  if (htif_ && htif_->finishCommand()) return true;
-  if (!process_.signals.await()) return false;
+void Host::ringAlarm() {
+  process_.signals.ringAlarm();
   process_.signals.deliver();
-  return true;
 }
+
+bool Host::wake() { return (htif_ && htif_->finishCommand()) || process_.signals.skipToAlarm(); }
 
 void Host::flush() {
   if (guest_.machine.exitStatus()) {

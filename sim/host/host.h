@@ -15,6 +15,8 @@ struct Settings {
   std::shared_ptr<SharedInput> input;
   bool captureOutput = false;
   Grants grants;
+  /// The interrupt line that is the host's own, if the program is a process.
+  std::optional<unsigned> alarmLine;
 };
 
 /// What stands behind a program: it loads it, and serves its calls through whichever interface it uses.
@@ -27,8 +29,10 @@ class Host {
   Service serve(const ir::Trap& trap);
   /// Enters a process's signal handler, if it has one for the trap.
   bool signal(const ir::Trap& trap) { return process_.signals.deliver(trap); }
-  /// Rings the process's alarm if it is due.
-  void checkAlarm() { process_.signals.deliver(); }
+  /// After WaitsForever: what for, and why it cannot come.
+  const Notice& endlessWait() const { return *process_.endlessWait; }
+  /// The hart has taken the alarm's interrupt.
+  void ringAlarm();
   /// The program is waiting. Does what would end that, if there is anything.
   bool wake();
 
@@ -37,6 +41,7 @@ class Host {
   const std::vector<Notice>& notices() const { return notices_; }
 
  private:
+  Service serveSemihosting();
   Service serveSystemCall();
 
   const Settings settings_;

@@ -22,8 +22,8 @@ struct Process {
   Descriptors& descriptors;
   AddressSpace memory;
   Signals signals;
-  /// The call that was just served waits for something that can never come.
-  bool waitsForever = false;
+  /// The call that was just served waits for this, which can never come.
+  std::optional<Notice> endlessWait;
 
   /// newlib gives some of the same numbers older meanings.
   bool isLinux() const { return program.environment == image::Environment::Linux; }

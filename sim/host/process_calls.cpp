@@ -1,4 +1,5 @@
 #include "host/process.h"
+#include "support/bits.h"
 
 namespace stickler::host {
 namespace {
@@ -109,29 +110,46 @@ Result resourceUsage(Process& process, const Arguments& arguments) {
   return 0;
 }
 
+/// In nanoseconds. Nothing if it is not a valid timespec.
+std::optional<uint64_t> loadTime(Process& process, uint64_t address, TimeFields fields) {
+  const unsigned bytes = bytesOf(process, fields);
+  const uint64_t fraction = process.guest.word(address + bytes, 0);
+  if (fraction >= kSecond) return std::nullopt;
+  return std::min<uint64_t>(process.guest.load(address, bytes), UINT32_MAX) * kSecond + fraction;
+}
+
+/// Waits until a signal comes or the uptime is `end`. The signal mask to wait with and the place for the time that is
+/// left are pointers, which may be null.
+Result awaitSignal(Process& process, uint64_t mask, std::optional<uint64_t> end = {}, uint64_t remainder = 0,
+                   TimeFields fields = {}) {
+  Guest& guest = process.guest;
+  const bool signalled = process.signals.await(mask != 0 ? std::optional(guest.load(mask, 8)) : std::nullopt, end);
+  if (!signalled && !end) process.endlessWait = {"for a signal or a lock", "there is only one thread"};
+  if (remainder != 0) {
+    const uint64_t left = *end - std::min(*end, guest.uptime());
+    guest.storeEach(remainder, bytesOf(process, fields), {left / kSecond, left % kSecond});
+  }
+  return signalled ? -EINTR : 0;
+}
+
 template <TimeFields Fields>
 Result sleepOnClock(Process& process, const Arguments& arguments) {
   const auto [clock, isAbsolute, request, remainder, unused, alsoUnused] = arguments;
-  Guest& guest = process.guest;
-  const unsigned bytes = bytesOf(process, Fields);
-  const uint64_t fraction = guest.word(request + bytes, 0);
-  if (fraction >= kSecond) return -EINVAL;
-  const uint64_t given = std::min<uint64_t>(guest.load(request, bytes), UINT32_MAX) * kSecond + fraction;
-  const uint64_t origin = isCalendarClock(clock) ? std::min(given, Guest::dateAtReset()) : 0;
-  const uint64_t end = isAbsolute != 0 ? given - origin : guest.uptime() + given;
-  if (process.signals.sleepUntil(end)) return 0;
-  const uint64_t left = end - std::min(end, guest.uptime());
-  if (remainder != 0 && isAbsolute == 0) guest.storeEach(remainder, bytes, {left / kSecond, left % kSecond});
-  return -EINTR;
+  const std::optional<uint64_t> given = loadTime(process, request, Fields);
+  if (!given) return -EINVAL;
+  if (isAbsolute == 0) return awaitSignal(process, 0, process.guest.uptime() + *given, remainder, Fields);
+  return awaitSignal(process, 0, *given - (isCalendarClock(clock) ? std::min(*given, Guest::dateAtReset()) : 0));
 }
 
 Result sleepFor(Process& process, const Arguments& arguments) {
   return sleepOnClock<TimeFields::Words>(process, {CLOCK_MONOTONIC, 0, arguments[0], arguments[1]});
 }
 
-Result awaitSignal(Process& process, uint64_t mask) {
-  process.waitsForever = !process.signals.await(mask != 0 ? std::optional(process.guest.load(mask, 8)) : std::nullopt);
-  return -EINTR;
+/// What poll and select do when no file is ready.
+Result awaitTimeout(Process& process, uint64_t mask, uint64_t timeout, TimeFields fields) {
+  if (timeout == 0) return awaitSignal(process, mask);
+  const std::optional<uint64_t> given = loadTime(process, timeout, fields);
+  return given ? awaitSignal(process, mask, process.guest.uptime() + *given, timeout, fields) : -EINVAL;
 }
 
 /// Every file is always ready, as reading the console waits for it.
@@ -149,9 +167,26 @@ Result pollFiles(Process& process, const Arguments& arguments) {
     process.guest.store(entry + 6, 2, events);
     ready += events != 0 ? 1 : 0;
   }
-  if (ready != 0) return ready;
-  return arguments[2] != 0 ? sleepOnClock<Fields>(process, {CLOCK_MONOTONIC, 0, arguments[2]})
-                           : awaitSignal(process, arguments[3]);
+  return ready != 0 ? ready : awaitTimeout(process, arguments[3], arguments[2], Fields);
+}
+
+/// As for poll, every file is ready, and none has an exceptional condition.
+template <TimeFields Fields>
+Result selectFiles(Process& process, const Arguments& arguments) {
+  const auto [count, readers, writers, exceptional, timeout, maskAndSize] = arguments;
+  Guest& guest = process.guest;
+  if (static_cast<int>(count) < 0) return -EINVAL;
+  const uint64_t limit = std::min<uint64_t>(static_cast<uint32_t>(count), Descriptors::kLimit);
+  Result ready = 0;
+  for (const uint64_t set : {readers, writers, exceptional}) {
+    for (uint64_t descriptor = 0; set != 0 && descriptor < limit; ++descriptor) {
+      if (bitField(guest.load(set + descriptor / 8, 1), descriptor % 8, 1) == 0) continue;
+      if (!process.descriptors.find(descriptor)) return -EBADF;
+      ready += set != exceptional ? 1 : 0;
+    }
+  }
+  if (exceptional != 0) guest.clear(exceptional, alignUp(limit, 8) / 8);
+  return ready != 0 ? ready : awaitTimeout(process, maskAndSize != 0 ? guest.word(maskAndSize, 0) : 0, timeout, Fields);
 }
 
 Result suspend(Process& process, const Arguments& arguments) { return awaitSignal(process, arguments[0]); }
@@ -178,8 +213,17 @@ Result setSignalStack(Process& process, const Arguments& arguments) {
   return process.signals.setStack(arguments[0], arguments[1]);
 }
 
+Result refuseTimer(Process& process) {
+  addNotice(process.notices, {"of the interval timers only ITIMER_REAL is implemented; the guest got ENOSYS"});
+  return -ENOSYS;
+}
+
 Result setTimer(Process& process, const Arguments& arguments) {
-  return arguments[0] == 0 ? process.signals.setAlarm(arguments[1], arguments[2]) : -ENOSYS;
+  return arguments[0] == 0 ? process.signals.setAlarm(arguments[1], arguments[2]) : refuseTimer(process);
+}
+
+Result readTimer(Process& process, const Arguments& arguments) {
+  return arguments[0] == 0 ? process.signals.readAlarm(arguments[1]) : refuseTimer(process);
 }
 
 Result pendingSignals(Process& process, const Arguments& arguments) {
@@ -251,6 +295,7 @@ Result refuseProcess(Process& process, const Arguments& /*arguments*/) {
 }
 
 constexpr SystemCall kCalls[] = {
+    {72, "pselect6", selectFiles<TimeFields::Words>},
     {73, "ppoll", pollFiles<TimeFields::Words>},
     {93, "exit", exitProgram},
     {94, "exit_group", exitProgram},
@@ -258,6 +303,7 @@ constexpr SystemCall kCalls[] = {
     {98, "futex", futex},
     {99, "set_robust_list", answer<0>},
     {101, "nanosleep", sleepFor},
+    {102, "getitimer", readTimer},
     {103, "setitimer", setTimer},
     {113, "clock_gettime", readClock<TimeFields::Words>},
     {114, "clock_getres", clockResolution<TimeFields::Words>},
@@ -308,6 +354,7 @@ constexpr SystemCall kCalls[] = {
     {403, "clock_gettime64", readClock<TimeFields::Wide>},
     {406, "clock_getres_time64", clockResolution<TimeFields::Wide>},
     {407, "clock_nanosleep_time64", sleepOnClock<TimeFields::Wide>},
+    {413, "pselect6_time64", selectFiles<TimeFields::Wide>},
     {414, "ppoll_time64", pollFiles<TimeFields::Wide>},
     {422, "futex_time64", futex},
     {435, "clone3", refuseProcess},

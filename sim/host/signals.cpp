@@ -14,6 +14,7 @@ namespace {
 constexpr uint64_t kDefault = 0, kIgnore = 1;
 constexpr uint64_t kOnStack = 0x0800'0000, kNoDefer = 0x4000'0000, kResetHandler = 0x8000'0000;
 constexpr uint64_t kStackInUse = 1, kStackDisabled = 2;
+constexpr uint64_t kSecond = Guest::kNanosecondsPerSecond, kMicrosecond = 1000;
 
 constexpr uint64_t bitOf(uint64_t signal) { return uint64_t{1} << (signal - 1); }
 constexpr uint64_t kUnblockable = bitOf(SIGKILL) | bitOf(SIGSTOP);
@@ -110,26 +111,49 @@ Result Signals::setStack(uint64_t stack, uint64_t oldStack) {
 }
 
 Result Signals::setAlarm(uint64_t timer, uint64_t oldTimer) {
-  constexpr uint64_t kSecond = Guest::kNanosecondsPerSecond, kMicrosecond = 1000;
   const auto duration = [&](uint64_t index) {
-    return timer == 0 ? 0 : guest_.word(timer, index) * kSecond + guest_.word(timer, index + 1) * kMicrosecond;
+    if (timer == 0) return uint64_t{0};
+    return std::min<uint64_t>(guest_.word(timer, index), UINT32_MAX) * kSecond +
+           guest_.word(timer, index + 1) * kMicrosecond;
   };
-  const uint64_t now = guest_.uptime();
-  const uint64_t left = alarmTime_ > now ? alarmTime_ - now : 0;
-  const uint64_t oldInterval = std::exchange(alarmInterval_, duration(0));
-  alarmTime_ = duration(2) == 0 ? 0 : now + duration(2);
-  if (oldTimer != 0) {
-    guest_.storeEach(
-        oldTimer, guest_.wordBytes,
-        {oldInterval / kSecond, oldInterval % kSecond / kMicrosecond, left / kSecond, left % kSecond / kMicrosecond});
-  }
+  const uint64_t interval = duration(0), delay = duration(2);
+  if (oldTimer != 0) readAlarm(oldTimer);
+  alarmInterval_ = interval;
+  alarmTime_ = delay == 0 ? 0 : guest_.uptime() + delay;
   return 0;
 }
 
+Result Signals::readAlarm(uint64_t timer) {
+  const uint64_t left = alarmTime_ - std::min(alarmTime_, guest_.uptime());
+  guest_.storeEach(timer, guest_.wordBytes,
+                   {alarmInterval_ / kSecond, alarmInterval_ % kSecond / kMicrosecond, left / kSecond,
+                    left % kSecond / kMicrosecond});
+  return 0;
+}
+
+bool Signals::hearsAlarm() const { return alarmTime_ != 0 && (blocked_ & bitOf(SIGALRM)) == 0 && !isIgnored(SIGALRM); }
+
+void Signals::driveAlarmLine() {
+  if (alarmLine_) guest_.machine.interrupts.raiseFrom(*alarmLine_, hearsAlarm() ? guest_.cycleAt(alarmTime_) : kNever);
+}
+
 void Signals::ringAlarm() {
-  if (alarmTime_ == 0 || guest_.uptime() < alarmTime_) return;
-  alarmTime_ = alarmInterval_ == 0 ? 0 : guest_.uptime() + alarmInterval_;
+  // The next tick keeps to the beat, however late this one is.
+  const uint64_t now = std::max(guest_.uptime(), alarmTime_);
+  alarmTime_ = alarmInterval_ == 0 ? 0 : now + alarmInterval_ - (now - alarmTime_) % alarmInterval_;
   raise(SIGALRM);
+}
+
+void Signals::ringUnheardAlarm() {
+  if (alarmTime_ == 0 || hearsAlarm() || guest_.uptime() < alarmTime_) return;
+  ringAlarm();
+  if (isIgnored(SIGALRM) && (blocked_ & bitOf(SIGALRM)) == 0) pending_ &= ~bitOf(SIGALRM);
+}
+
+bool Signals::skipToAlarm() {
+  if (!alarmLine_ || guest_.machine.interrupts.earliest(1U << *alarmLine_) == kNever) return false;
+  guest_.sleepUntil(alarmTime_);
+  return true;
 }
 
 Result Signals::raise(uint64_t signal) {
@@ -143,21 +167,16 @@ bool Signals::isIgnored(int signal) const {
   return handler == kIgnore || (handler == kDefault && (bitOf(signal) & kIgnoredByDefault) != 0);
 }
 
-bool Signals::sleepUntil(uint64_t nanoseconds) {
-  const bool rings =
-      alarmTime_ != 0 && alarmTime_ < nanoseconds && (blocked_ & bitOf(SIGALRM)) == 0 && !isIgnored(SIGALRM);
-  guest_.sleepUntil(rings ? alarmTime_ : nanoseconds);
-  return !rings;
-}
-
-bool Signals::await(std::optional<uint64_t> mask) {
+bool Signals::await(std::optional<uint64_t> mask, std::optional<uint64_t> end) {
   if (mask) maskBeforeWait_ = std::exchange(blocked_, *mask & ~kUnblockable);
   if ((pending_ & ~blocked_) != 0) return true;
-  return alarmTime_ != 0 && !sleepUntil(alarmTime_ + 1);
+  const bool rings = hearsAlarm() && alarmTime_ < end.value_or(UINT64_MAX);
+  guest_.sleepUntil(rings ? alarmTime_ : end.value_or(0));
+  if (rings) ringAlarm();
+  return rings;
 }
 
 void Signals::deliver() {
-  ringAlarm();
   while ((pending_ & ~blocked_) != 0 && !guest_.machine.exitStatus()) {
     int signal = std::countr_zero(pending_ & ~blocked_) + 1;
     pending_ &= ~bitOf(signal);
@@ -170,6 +189,7 @@ void Signals::deliver() {
     guest_.machine.exit(128 + signal);
   }
   blocked_ = std::exchange(maskBeforeWait_, std::nullopt).value_or(blocked_);
+  driveAlarmLine();
 }
 
 bool Signals::deliver(const ir::Trap& trap) {
@@ -209,6 +229,7 @@ bool Signals::enterHandler(int signal, int code, uint64_t address) {
   guest_.setArgument(2, frame.context());
   blocked_ |= (action.mask | ((action.flags & kNoDefer) != 0 ? 0 : bitOf(signal))) & ~kUnblockable;
   if ((action.flags & kResetHandler) != 0) action.handler = kDefault;
+  driveAlarmLine();
   return true;
 }
 

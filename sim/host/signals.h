@@ -16,8 +16,9 @@ int signalFor(ir::TrapCause cause);
 /// Linux's signals, as a process raises them on itself. Handlers get RISC-V's frame.
 class Signals {
  public:
-  Signals(Guest& guest, GuestAddress returnCode, std::vector<Notice>& notices)
-      : guest_(guest), returnCode_(returnCode), notices_(notices) {}
+  /// An alarm that must break into running code raises that interrupt line, so a comparison replays it like any other.
+  Signals(Guest& guest, GuestAddress returnCode, std::optional<unsigned> alarmLine, std::vector<Notice>& notices)
+      : guest_(guest), returnCode_(returnCode), alarmLine_(alarmLine), notices_(notices) {}
 
   /// The code that a handler returns to, which unwinders recognise: `li a7, 139` and `ecall`.
   static constexpr std::array<uint8_t, 8> kReturnCode{0x93, 0x08, 0xb0, 0x08, 0x73, 0, 0, 0};
@@ -27,15 +28,20 @@ class Signals {
   Result setMask(uint64_t how, uint64_t set, uint64_t oldSet);
   Result setStack(uint64_t stack, uint64_t oldStack);
   Result setAlarm(uint64_t timer, uint64_t oldTimer);
+  Result readAlarm(uint64_t timer);
   Result raise(uint64_t signal);
   /// Gives the value that the interrupted code had in the result register.
   Result returnFromHandler();
   uint64_t pending() const { return pending_; }
 
-  /// Lets time pass until then, or until the alarm rings. False if it rang.
-  bool sleepUntil(uint64_t nanoseconds);
-  /// Lets time pass until a signal comes, with this mask if one is given. False if none can come.
-  bool await(std::optional<uint64_t> mask = {});
+  /// Lets time pass until a signal comes, or else until `end`. False if none came, or with no end if none can come.
+  bool await(std::optional<uint64_t> mask, std::optional<uint64_t> end);
+  /// Lets time pass until the alarm's line is high. False if it never will be.
+  bool skipToAlarm();
+
+  void ringAlarm();
+  /// An alarm that is blocked or ignored interrupts nothing, so it rings only here, before a call can ask about it.
+  void ringUnheardAlarm();
 
   /// Enters the handlers of the pending signals, or ends the program.
   void deliver();
@@ -49,13 +55,15 @@ class Signals {
     uint64_t mask = 0;
   };
 
-  void ringAlarm();
+  bool hearsAlarm() const;
+  void driveAlarmLine();
   bool isIgnored(int signal) const;
   bool isOnAlternateStack() const;
   bool enterHandler(int signal, int code, uint64_t address);
 
   Guest& guest_;
   const GuestAddress returnCode_;
+  const std::optional<unsigned> alarmLine_;
   std::vector<Notice>& notices_;
   std::array<Action, 65> actions_{};
   uint64_t blocked_ = 0;

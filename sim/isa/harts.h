@@ -16,6 +16,9 @@ enum class StartMode : uint8_t {
   Process,
 };
 
+/// The one interrupt that a process's hart takes, and leaves to the host: RISC-V's supervisor timer.
+constexpr unsigned kAlarmLine = 5;
+
 /// The front end for the program's architecture, with the extensions that the file names.
 std::unique_ptr<machine::Hart> makeHart(const image::Program& program, machine::Machine& machine, StartMode mode);
 

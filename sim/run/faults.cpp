@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -27,7 +29,30 @@ std::string enableBit(ir::Unit unit, const image::Program& program, const model:
   return unit == ir::Unit::Float ? "mstatus.FS" : "mstatus.VS";
 }
 
+std::optional<GuestAddress> handlerOf(const machine::Hart& hart) {
+  if (!hart.hasHandler()) return std::nullopt;
+  const std::vector<machine::SystemRegisterInfo> registers = hart.systemRegisters();
+  const auto vector = std::ranges::find(registers, "mtvec", &machine::SystemRegisterInfo::name);
+  return GuestAddress{alignDown(*hart.peekSystemRegister(vector->number), 4)};
+}
+
+std::string_view noteOnStripping(const image::Program& program) {
+  return program.symbols.empty() && program.environment == image::Environment::BareMetal
+             ? "the file is stripped, so if it talks through `tohost`, that cannot be found: keep the symbols; "
+             : "";
+}
+
 }  // namespace
+
+/// Two zero bytes are also `unimp`, which compilers emit, so what the file itself put there does not count.
+bool Explainer::ranIntoZeros(const ir::Trap& trap) const {
+  const auto loads = [&](const image::Segment& segment) {
+    return segment.executable && AddressRange{segment.physicalAddress, segment.bytes.size()}.contains(trap.pc);
+  };
+  std::array<uint8_t, 8> bytes{};
+  return trap.cause == TrapCause::IllegalInstruction && std::ranges::none_of(program_.segments, loads) &&
+         machine_.memory.peek(trap.pc, bytes) && bytes == decltype(bytes){};
+}
 
 std::string Explainer::describeTarget(GuestAddress address, std::string_view protection) const {
   if (const auto* attached = machine_.deviceAt(address)) {
@@ -54,9 +79,10 @@ std::string Explainer::causeOf(const ir::Trap& trap) const {
     case TrapCause::LoadMisaligned: return fmt::format("load from misaligned address {:#x}", trap.value);
     case TrapCause::StoreMisaligned: return fmt::format("store to misaligned address {:#x}", trap.value);
     case TrapCause::IllegalInstruction:
-      return fmt::format(
-          "illegal instruction {}{}",
-          trap.value != 0 ? fmt::format("{:#010x}", trap.value) : "at " + fmt::format("{:#x}", raw(trap.pc)), detail);
+      if (ranIntoZeros(trap)) return fmt::format("jump to {:#x}, where the memory holds only zeros", raw(trap.pc));
+      return (trap.value != 0 ? fmt::format("illegal instruction {:#010x}", trap.value)
+                              : fmt::format("illegal instruction at {:#x}", raw(trap.pc))) +
+             detail;
     case TrapCause::IllegalPacket: return "illegal packet" + detail;
     case TrapCause::Unimplemented: return fmt::format("the instruction `{}` is not implemented", trap.detail);
     case TrapCause::EndlessWait: return "endless wait" + detail;
@@ -73,7 +99,7 @@ std::string Explainer::causeOf(const ir::Trap& trap) const {
 }
 
 std::string Explainer::describe(const ir::Trap& trap) const {
-  const bool isNowhere = trap.cause == TrapCause::FetchFault && raw(trap.pc) == trap.value;
+  const bool isNowhere = (trap.cause == TrapCause::FetchFault && raw(trap.pc) == trap.value) || ranIntoZeros(trap);
   const std::string_view kind = trap.cause == TrapCause::UnitDisabled    ? " [unit-disabled]"
                                 : trap.cause == TrapCause::IllegalPacket ? " [illegal-packet]"
                                                                          : "";
@@ -81,40 +107,53 @@ std::string Explainer::describe(const ir::Trap& trap) const {
                              : fmt::format("{} in {}{}", causeOf(trap), debugInfo_.describe(trap.pc), kind));
 }
 
-std::string Explainer::helpForAccess(GuestAddress address) const {
+std::string Explainer::helpForAccess(const ir::Trap& trap) const {
+  const GuestAddress address{trap.value};
   if (machine_.deviceAt(address) != nullptr) return {};
   const uint64_t page = alignDown(raw(address), Memory::kPageSize);
+  const bool isFirmware = program_.environment == image::Environment::BareMetal;
   if ((machine_.memory.flagsAt(address) & machine::kMapped) != 0) {
-    return program_.environment == image::Environment::BareMetal
-               ? fmt::format("if this is RAM, declare it with --ram {:#x}:0x1000", page)
-               : "";
+    return isFirmware ? fmt::format("if this is RAM, declare it with --ram {:#x}:0x1000", page) : "";
   }
   const uint64_t stackPointer = machine_.state[hart_.traits().stackPointer];
   const bool isOnStack = raw(address) - stackPointer + Memory::kPageSize < 2 * Memory::kPageSize;
-  const std::string_view suspicion = isOnStack   ? "the stack has overflowed, or is not set up; "
-                                     : page == 0 ? "this looks like a null pointer; "
-                                                 : "";
-  return fmt::format(
-      "{0}if this is a device, declare it with --mmio {1:#x}:0x1000 or in a board file; if it is memory, with --ram "
-      "{1:#x}:SIZE",
-      suspicion, page);
+  std::vector<std::string> advice;
+  if (isOnStack) {
+    advice.emplace_back(isFirmware ? "the stack has overflowed, or is not set up" : "the stack has overflowed");
+  } else if (page == 0) {
+    advice.emplace_back("this looks like a null pointer");
+  }
+  // A process can be given devices too, but they are no cure for its stack, a null pointer or a wild jump.
+  if (trap.cause == TrapCause::FetchFault) {
+    if (isFirmware)
+      advice.push_back(fmt::format("if code is copied there, declare the memory with --ram {:#x}:SIZE", page));
+  } else if (isFirmware || advice.empty()) {
+    advice.push_back(fmt::format(
+        "if this is a device, declare it with --mmio {0:#x}:0x1000 or in a board file; if it is memory, with --ram "
+        "{0:#x}:SIZE",
+        page));
+  }
+  return join(advice, "; ");
 }
 
 std::string Explainer::helpForEnding() const {
   if (program_.environment != image::Environment::BareMetal) return "a process ends with the exit system call";
-  return "a bare-metal program ends through a `tohost` symbol, semihosting, or a store of 0x5555 to 0x100000; to stop "
-         "firmware that never ends, use --until or --max-instructions";
+  return fmt::format(
+      "{}a bare-metal program ends through a `tohost` symbol, semihosting, or a store of 0x5555 to 0x100000; to stop "
+      "firmware that never ends, use --until or --max-instructions",
+      noteOnStripping(program_));
 }
 
 std::string Explainer::helpFor(const ir::Trap& trap) const {
   switch (trap.cause) {
     case TrapCause::FetchFault:
     case TrapCause::LoadFault:
-    case TrapCause::StoreFault: return helpForAccess(GuestAddress{trap.value});
+    case TrapCause::StoreFault: return helpForAccess(trap);
     case TrapCause::UnitDisabled:
       return fmt::format("set {} before this runs",
                          enableBit(static_cast<ir::Unit>(trap.value), program_, machine_.model));
     case TrapCause::IllegalInstruction:
+      if (ranIntoZeros(trap)) return "a pointer to code is wrong, or code that runs from RAM was never copied there";
       return program_.environment == image::Environment::ProxyKernel
                  ? "the program runs in user mode, as it is linked at 0x10000; link firmware at 0x80000000"
                  : "";
@@ -126,12 +165,27 @@ std::string Explainer::helpFor(const ir::Trap& trap) const {
   }
 }
 
-Explanation Explainer::explain(const ir::Trap& trap) const {
-  Explanation explanation{describe(trap), helpFor(trap)};
+Explanation Explainer::explain(const ir::Trap& trap, std::string_view remark) const {
+  Explanation explanation{describe(trap).append(remark), helpFor(trap)};
   const GuestAddress returnAddress{machine_.state[hart_.traits().returnAddress]};
-  if (trap.cause == TrapCause::FetchFault && program_.symbolAt(returnAddress - 1) != nullptr) {
+  if ((trap.cause == TrapCause::FetchFault || ranIntoZeros(trap)) && program_.symbolAt(returnAddress - 1) != nullptr) {
     explanation.message += "; the last call was in " + printable(debugInfo_.describe(returnAddress - 1));
   }
+  return explanation;
+}
+
+Explanation Explainer::explainUnhandled(const ir::Trap& trap, const std::optional<ir::Trap>& earlier) const {
+  const std::optional<GuestAddress> handler = handlerOf(hart_);
+  if (!handler) return explain(trap);
+  if (!machine_.memory.allows({*handler, 2}, machine::kExecutable)) {
+    return {fmt::format("{}; the trap handler cannot run, as mtvec holds the {}", explain(trap).message,
+                        describeTarget(*handler, "non-executable")),
+            "write the address of a handler to mtvec, aligned to 4 bytes"};
+  }
+  if (trap.pc != *handler) return explain(trap);
+  Explanation explanation{describe(trap) + "; that is where mtvec points, so the trap handler cannot run",
+                          trap.cause == TrapCause::SystemCall ? "" : helpFor(trap)};
+  if (earlier) explanation.message += "; the last trap was: " + describe(*earlier);
   return explanation;
 }
 
@@ -151,7 +205,9 @@ Explanation Explainer::explain(const Spin& spin) const {
   const std::string message =
       printable(fmt::format("endless poll of {} in {}: nothing can change it", subject, debugInfo_.describe(pc)));
   if (attached == nullptr)
-    return {message, "no interrupt can come; if a device should change it, declare one there in a board file"};
+    return {message,
+            fmt::format("{}no interrupt can come; if a device should change it, declare one there in a board file",
+                        noteOnStripping(program_))};
   return {message, fmt::format("say what it reads in a board file, and pass that with --model:\n"
                                "  device = [{{ kind = \"sequence\", base = {:#x}, width = {}, values = [0, {:#x}] }}]",
                                raw(address), size, lowMask(std::min(size * 8U, 63U)))};

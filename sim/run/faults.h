@@ -22,7 +22,9 @@ class Explainer {
       : program_(program), debugInfo_(program), machine_(machine), hart_(hart) {}
 
   /// The state must be that from before the trap.
-  Explanation explain(const ir::Trap& trap) const;
+  Explanation explain(const ir::Trap& trap, std::string_view remark = {}) const;
+  /// The same, and why the program's handler cannot take it. `earlier` is the last fault that it did take.
+  Explanation explainUnhandled(const ir::Trap& trap, const std::optional<ir::Trap>& earlier) const;
   /// The state must be one within the loop.
   Explanation explain(const Spin& spin) const;
   /// The cause and the place alone, which need no state.
@@ -32,7 +34,8 @@ class Explainer {
   std::string causeOf(const ir::Trap& trap) const;
   std::string helpFor(const ir::Trap& trap) const;
   std::string describeTarget(GuestAddress address, std::string_view protection) const;
-  std::string helpForAccess(GuestAddress address) const;
+  bool ranIntoZeros(const ir::Trap& trap) const;
+  std::string helpForAccess(const ir::Trap& trap) const;
   std::string helpForEnding() const;
 
   const image::Program& program_;

@@ -1,9 +1,12 @@
 #include "run/simulator.h"
 
+#include <fmt/core.h>
+
 #include "host/host.h"
 #include "isa/harts.h"
 #include "run/faults.h"
 #include "run/spin.h"
+#include "support/error.h"
 #include "support/log.h"
 
 namespace stickler::run {
@@ -14,15 +17,30 @@ using Kind = Outcome::Kind;
 
 constexpr int kLimitStatus = 124, kOwnErrorStatus = 125, kSignalStatus = 128;
 
-host::Settings hostSettings(const Options& options) {
+bool isProcess(const image::Program& program) { return program.environment != image::Environment::BareMetal; }
+
+host::Settings hostSettings(const image::Program& program, const Options& options) {
   return {options.arguments,
           options.input,
           options.captureOutput,
-          {options.readableFolders, options.writableFolders, options.privateFiles}};
+          {options.readableFolders, options.writableFolders, options.privateFiles},
+          isProcess(program) ? std::optional(isa::kAlarmLine) : std::nullopt};
 }
 
-isa::StartMode startMode(const image::Program& program) {
-  return program.environment == image::Environment::BareMetal ? isa::StartMode::BareMetal : isa::StartMode::Process;
+/// Only Hexagon has packets of its own, so how a core groups instructions tells which architecture it is for.
+model::Model suitedTo(const image::Program& program, model::Model model) {
+  const bool isHexagon = program.architecture == image::Architecture::Hexagon;
+  if (model.core.name.empty() || isHexagon == (model.core.grouping == model::Grouping::Packets)) return model;
+  constexpr std::array kNames{"RISC-V", "Hexagon"};
+  throw UserError(fmt::format("the core '{}' is for {}, but '{}' is a {} program", model.core.name,
+                              kNames.at(!isHexagon), program.path.string(), kNames.at(isHexagon)),
+                  "a core is for Hexagon if it has grouping = \"packets\"; `stickler models` lists the stock cores");
+}
+
+Outcome trapped(const ir::Trap& trap, Explanation explanation) {
+  const int status =
+      trap.cause == TrapCause::Unimplemented ? kOwnErrorStatus : kSignalStatus + host::signalFor(trap.cause);
+  return {Kind::Trapped, status, trap, std::move(explanation.message), std::move(explanation.help)};
 }
 
 Outcome stuck(Explanation explanation, ir::Trap trap = {}) {
@@ -74,9 +92,10 @@ struct Simulator::Parts {
   Parts(std::shared_ptr<const image::Program> loaded, Options options)
       : program(std::move(loaded)),
         allowsEndlessPolls(options.allowsEndlessPolls),
-        machine(std::move(options.model)),
-        hart(isa::makeHart(*program, machine, startMode(*program))),
-        host(*program, machine, *hart, hostSettings(options)),
+        machine(suitedTo(*program, std::move(options.model))),
+        hart(isa::makeHart(*program, machine,
+                           isProcess(*program) ? isa::StartMode::Process : isa::StartMode::BareMetal)),
+        host(*program, machine, *hart, hostSettings(*program, options)),
         core(machine, hart->traits().addressWidth, options.timing),
         engine(machine, *hart, core, options.engine),
         spins(machine, *hart, engine) {}
@@ -133,8 +152,8 @@ Outcome Simulator::Parts::run(uint64_t retiredLimit) {
 
 std::optional<Outcome> Simulator::Parts::lookForSpin() {
   host.flush();
-  host.checkAlarm();
-  const std::optional<Spin> spin = spins.look();
+  // A process that spins until its alarm is not made to wait for it.
+  const std::optional<Spin> spin = spins.look(isProcess(*program) ? 0 : hart->enabledInterrupts());
   if (!spin || host.wake() || (spin->hasEffects && allowsEndlessPolls)) return std::nullopt;
   Explanation explanation = explainer().explain(*spin);
   if (lastFault && !spin->poll) explanation.message += "; the last trap was: " + explainer().describe(*lastFault);
@@ -154,45 +173,44 @@ std::optional<Outcome> Simulator::Parts::takeInterrupt(unsigned line) {
   const ir::Trap trap{.cause = TrapCause::Interrupt, .pc = machine.state.pc, .value = line};
   spins.disturb();
   machine.observer().onTrap(trap);
-  if (!hart->enterHandler(trap)) return unhandled(trap);
+  if (isProcess(*program)) {
+    host.ringAlarm();
+  } else if (!hart->enterHandler(trap)) {
+    return unhandled(trap);
+  }
   core.chargeTrap();
   return std::nullopt;
 }
 
 std::optional<Outcome> Simulator::Parts::takeTrap(const ir::Trap& trap) {
   spins.disturb();
-  if (trap.cause == TrapCause::SystemCall || trap.cause == TrapCause::Semihosting) return takeHostCall(trap);
+  if (trap.cause == TrapCause::Semihosting) return takeHostCall(trap);
+  if (trap.cause == TrapCause::SystemCall && !hart->hasHandler()) return takeHostCall(trap);
   if (trap.cause == TrapCause::EndlessWait) {
     return host.wake() ? std::nullopt : std::optional(stuck(explainer().explain(trap), trap));
   }
   machine.observer().onTrap(trap);
-  if (trap.cause == TrapCause::Unimplemented) return unhandled(trap);
-  if (trapLoops.isEndless(trap, machine.state, *hart)) {
-    Outcome outcome = unhandled(trap);
-    outcome.message += ", again and again: the program's handler never gets past it";
-    return outcome;
+  if (trap.cause == TrapCause::Unimplemented) return trapped(trap, explainer().explain(trap));
+  // A program may well ask its handler for the same thing again and again.
+  const bool isFault = trap.cause != TrapCause::SystemCall;
+  if (isFault && trapLoops.isEndless(trap, machine.state, *hart)) {
+    return trapped(trap, explainer().explain(trap, ", again and again: the program's handler never gets past it"));
   }
   if (!hart->enterHandler(trap) && !host.signal(trap)) return unhandled(trap);
   core.chargeTrap();
   trapLoops.noteHandler(machine.state.pc);
-  lastFault = trap;
+  if (isFault) lastFault = trap;
   return std::nullopt;
 }
 
 std::optional<Outcome> Simulator::Parts::takeHostCall(const ir::Trap& trap) {
-  if (trap.cause == TrapCause::SystemCall && hart->hasHandler()) {
-    machine.observer().onTrap(trap);
-    if (!hart->enterHandler(trap)) return unhandled(trap);
-    core.chargeTrap();
-    return std::nullopt;
-  }
   const ir::Packet& packet = engine.currentPacket();
   switch (host.serve(trap)) {
     case host::Host::Service::Served: break;
     case host::Host::Service::Declined: machine.observer().onTrap(trap); return unhandled(trap);
     case host::Host::Service::WaitsForever:
-      return stuck({explainer().describe({TrapCause::EndlessWait, trap.pc, 0, 0, "for a signal or a lock"}),
-                    "there is only one thread"},
+      return stuck({explainer().describe({TrapCause::EndlessWait, trap.pc, 0, 0, host.endlessWait().message}),
+                    host.endlessWait().help},
                    trap);
   }
   // To the program, a call that the host serves is one more instruction.
@@ -207,10 +225,7 @@ std::optional<Outcome> Simulator::Parts::takeHostCall(const ir::Trap& trap) {
 }
 
 Outcome Simulator::Parts::unhandled(const ir::Trap& trap) {
-  Explanation explanation = explainer().explain(trap);
-  const int status =
-      trap.cause == TrapCause::Unimplemented ? kOwnErrorStatus : kSignalStatus + host::signalFor(trap.cause);
-  return {Kind::Trapped, status, trap, std::move(explanation.message), std::move(explanation.help)};
+  return trapped(trap, explainer().explainUnhandled(trap, lastFault));
 }
 
 Simulator::Simulator(std::shared_ptr<const image::Program> program, Options options)

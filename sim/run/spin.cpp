@@ -14,7 +14,7 @@ constexpr uint64_t kFrameReach = 1U << 12;
 
 }  // namespace
 
-std::optional<Spin> SpinDetector::look() {
+std::optional<Spin> SpinDetector::look(uint32_t lines) {
   const machine::CpuState& state = machine_.state;
   if (!start_) {
     start_ = std::make_unique<machine::CpuState>(state);
@@ -25,7 +25,7 @@ std::optional<Spin> SpinDetector::look() {
     return spin_;
   }
   nextLook_ = state.retired + 1;
-  const bool awaitsInterrupt = machine_.interrupts.earliest(hart_.enabledInterrupts()) != kNever;
+  const bool awaitsInterrupt = machine_.interrupts.earliest(lines) != kNever;
   if (awaitsInterrupt || state.retired - start_->retired > kLongestLoop || !inspect(engine_.currentPacket())) rest();
   return std::nullopt;
 }

@@ -30,7 +30,8 @@ class SpinDetector {
 
   /// The engine must stop when this many packets have retired, and then `look` must be called.
   uint64_t nextLook() const { return nextLook_; }
-  std::optional<Spin> look();
+  /// No loop is endless while one of these interrupt lines is yet to be raised.
+  std::optional<Spin> look(uint32_t lines);
   /// Something from outside the loop has happened.
   void disturb();
 

@@ -3,6 +3,8 @@
 #include <doctest/doctest.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <thread>
 
 #include "support/process.h"
 
@@ -43,6 +45,16 @@ std::string sticklerPath() {
 Result stickler(std::vector<std::string> arguments, std::string_view input, const std::filesystem::path& folder) {
   arguments.insert(arguments.begin(), sticklerPath());
   return runProgram(arguments, input, folder);
+}
+
+bool comesToEnd(const std::string& processId) {
+  for (int tries = 0; tries < 6000; ++tries) {
+    std::string status;
+    std::getline(std::ifstream("/proc/" + processId + "/stat"), status);
+    if (status.empty() || contains(status, ") Z ")) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return false;
 }
 
 std::string Workspace::write(const std::string& name, std::string_view contents) const {

@@ -23,6 +23,9 @@ std::string sticklerPath();
 Result stickler(std::vector<std::string> arguments, std::string_view input = {},
                 const std::filesystem::path& folder = {});
 
+/// Waits for a process that is not our child to end, reaped or not. False if a minute is not enough.
+bool comesToEnd(const std::string& processId);
+
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 enum class Target : uint8_t { Riscv64, Riscv32, Hexagon };

@@ -1,5 +1,6 @@
 #include "isa/hexagon/hart.h"
 
+#include "isa/harts.h"
 #include "isa/hexagon/decoder.h"
 #include "isa/hexagon/float_functions.h"
 #include "isa/hexagon/forms.h"
@@ -62,7 +63,7 @@ class HexagonHart final : public machine::Hart {
 
   // Event vectors are not modelled, so the guest never has a handler.
   bool enterHandler(const ir::Trap&) override { return false; }
-  uint32_t enabledInterrupts() const override { return 0; }
+  uint32_t enabledInterrupts() const override { return 1U << kAlarmLine; }
 
   std::vector<machine::SystemRegisterInfo> systemRegisters() const override { return SystemRegisters::list(); }
   std::optional<uint64_t> peekSystemRegister(uint16_t number) const override { return system_.peek(number); }

@@ -1,5 +1,6 @@
 #include "isa/riscv/privileged.h"
 
+#include "isa/harts.h"
 #include "isa/riscv/encoding.h"
 
 namespace stickler::isa::riscv {
@@ -56,6 +57,7 @@ uint64_t Privileged::dirtyBits(uint64_t status) const { return profile_.topBit()
 void Privileged::startProcess() {
   privilege = Privilege::User;
   setStatus(kFsInitial | kTw);
+  mie = 1U << kAlarmLine;
 }
 
 uint32_t Privileged::enabledInterrupts() const {

@@ -33,7 +33,18 @@ struct Debugged {
   std::string transcript;
 };
 
-Debugged debug(Workspace& workspace, const std::string& elf, const std::vector<std::string>& commands) {
+/// How a debugger is started, told to connect, and given each command.
+struct Debugger {
+  std::vector<std::string> command;
+  const char* connect;
+  const char* option;
+};
+
+const Debugger kGdb{{"gdb-multiarch", "-nx", "-batch"}, "target remote ", "-ex"};
+const Debugger kLldb{{"lldb-22", "--no-lldbinit", "--batch"}, "gdb-remote ", "-o"};
+
+Debugged debug(Workspace& workspace, const std::string& elf, std::vector<std::string> commands,
+               const Debugger& debugger = kGdb) {
   Debugged debugged;
   const std::string log = workspace.write("stderr", "");
   std::jthread simulator([&] {
@@ -46,12 +57,11 @@ Debugged debug(Workspace& workspace, const std::string& elf, const std::vector<s
   const std::string announcement = readFile(log);
   const size_t address = announcement.find("127.0.0.1:");
   REQUIRE_MESSAGE(address != std::string::npos, announcement);
-  std::vector<std::string> gdb{
-      "gdb-multiarch", "-nx",
-      "-batch",        elf,
-      "-ex",           "target remote " + announcement.substr(address, announcement.find('\n') - address)};
-  for (const std::string& command : commands) gdb.insert(gdb.end(), {"-ex", command});
-  const Result session = runProgram(gdb);
+  commands.insert(commands.begin(), debugger.connect + announcement.substr(address, announcement.find('\n') - address));
+  std::vector<std::string> words = debugger.command;
+  words.push_back(elf);
+  for (const std::string& command : commands) words.insert(words.end(), {debugger.option, command});
+  const Result session = runProgram(words);
   debugged.transcript = session.out + session.err;
   simulator.join();
   return debugged;
@@ -97,6 +107,22 @@ TEST_CASE("GDB changes registers and memory, calls a function, and leaves the pr
                                    "set var scale = 0", "detach"});
   expectInOrder(debugged.transcript, {"$1 = 9", "$2 = 40"});
   CHECK(debugged.program.status == 40);
+}
+
+TEST_CASE("LLDB debugs Hexagon, which GDB does not know") {
+  Workspace workspace;
+  const std::string elf = workspace.build({sticklerPath(), "build", "--target", "hexagon"}, "sum.c", R"(
+      volatile int total, step = 1;
+      __attribute__((noinline)) void add(int by) { total += by; }
+      int main(void) { add(step); add(step + 1); return total; })");
+  const Debugged debugged = debug(workspace, elf,
+                                  {"b add", "continue", "continue", "p total", "register read r0",
+                                   "register write r0 40", "bt", "stepi", "breakpoint disable", "continue"},
+                                  kLldb);
+  expectInOrder(debugged.transcript,
+                {"stop reason = breakpoint", "stop reason = breakpoint", "(volatile int) 1", "r0 = 0x00000002",
+                 "main at sum.c", "instruction step", "exited with status = 41"});
+  CHECK(debugged.program.status == 41);
 }
 
 TEST_CASE("a fault stops in GDB, at the instruction") {

@@ -45,7 +45,7 @@ Encodings::Encodings(isa::hexagon::Decoder& decoder) : decoder_(decoder) {
     note(decode(word, {}, {}));
     note(decode(word, 0, {}));
   }
-  Random random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  Random random(1);
   for (int count = 0; count < 1000; ++count) note(decode(random() & ~kParseBits, {}, {}));
   while (!unexplored_.empty()) {
     Opcode* opcode = unexplored_.back();

@@ -141,7 +141,7 @@ TEST_CASE("an illegal packet names the rule that it breaks") {
 
 TEST_CASE("any words at all lift to a packet") {
   isa::hexagon::Decoder decoder;
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  std::mt19937 random(1);
   for (int count = 0; count < 1500; ++count) {
     std::vector<uint32_t> words(1 + random() % 4);
     for (uint32_t& word : words) word = random() & (random() | 0xf000c000);

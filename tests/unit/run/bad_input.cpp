@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <random>
+#include <sstream>
 
 #include "harness/guest.h"
 #include "run/simulator.h"
@@ -21,9 +22,10 @@ void checkRefused(const std::vector<std::string>& arguments, int status, const s
   CHECK_MESSAGE(contains(result.err, message), result.err);
 }
 
-/// Runs a shell script in the folder, with the binary under test as $1.
+/// Runs a shell script in the folder, with the binary under test as $1. A test run in the background would otherwise
+/// hand down an ignored SIGINT.
 Result runScript(const std::string& script, const Workspace& folder) {
-  return runProgram({"bash", "-c", script, "bash", sticklerPath()}, {}, folder.path());
+  return runProgram({"env", "--default-signal", "bash", "-c", script, "bash", sticklerPath()}, {}, folder.path());
 }
 
 /// With these the file is the same on every run, and so is any damage to it.
@@ -59,7 +61,7 @@ TEST_CASE("a stripped program runs") {
 TEST_CASE("no damage to a file gets past the loader as anything but a message") {
   Workspace workspace;
   const std::string good = readFile(workspace.assemble("ld a0, 0(zero)", Target::Riscv64, withoutPaths(workspace)));
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  std::mt19937 random(1);
   int refused = 0, ran = 0;
   for (int round = 0; round < 300; ++round) {
     std::string bytes = good;
@@ -101,6 +103,8 @@ TEST_CASE("a mistake on the command line is named") {
   checkRefused({"run", "--ram", "0x1000", program}, 125, "BASE:SIZE");
   checkRefused({"run", "--ram", "0:64G", program}, 125, "8 GiB");
   checkRefused({"run", "--model", "rockte", program}, 125, "did you mean 'rocket'?");
+  checkRefused({"run", "--model", "hexagon-v67", program}, 125, "is for Hexagon, but");
+  checkRefused({"run", "--model", "rocket", workspace.assemble("nop", Target::Hexagon)}, 125, "is for RISC-V, but");
   checkRefused({"run", "--allow-write", workspace.path() / "missing", program}, 125, "cannot grant");
   CHECK(stickler({"run", "--", program, "--help"}).out == "hi");
 }
@@ -137,11 +141,12 @@ TEST_CASE("an interrupted check leaves no temporary file and no compiler") {
   fs::permissions(compiler, fs::perms::owner_all);
   const Result result = runScript(R"(
       set -m; mkdir temporary; TMPDIR=$PWD/temporary "$1" check main.c --cc ./slow-clang &
-      until [[ -s started ]]; do kill -0 $! || exit; sleep 0.01; done; kill -INT $!; wait $!; status=$?
-      for child in $(<started); do timeout 60 tail --pid=$child -s 0.01 -f /dev/null || exit; done; exit $status)",
+      until [[ -s started ]]; do kill -0 $! || exit; sleep 0.01; done; kill -INT $!; wait $!)",
                                   workspace);
   CHECK_MESSAGE(result.status == 128 + SIGINT, result.err);
   CHECK(fs::is_empty(workspace.path() / "temporary"));
+  std::istringstream children(readFile(workspace.path() / "started"));
+  for (std::string child; children >> child;) CHECK(comesToEnd(child));
 }
 
 TEST_CASE("an interrupted run leaves the old file and no other") {

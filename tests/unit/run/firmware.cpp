@@ -99,6 +99,41 @@ TEST_CASE("picolibc boots from flash, and semihosting keeps to the sandbox") {
   }
 }
 
+constexpr const char* kCountsInput = R"(
+    #include <stdio.h>
+    int main(int argc, char** argv) {
+      for (int index = 1; index < argc; index++) printf("[%s]", argv[index]);
+      int count = 0;
+      for (char byte; scanf("%c", &byte) == 1;) count++;
+      perror("done");
+      return count;
+    })";
+
+TEST_CASE("our runtime has three streams, an end of input, and exact arguments") {
+  Workspace workspace;
+  for (const char* compiler : {"clang-22", "riscv64-unknown-elf-gcc"}) {
+    const std::string program = workspace.build({sticklerPath(), "build", "--cc", compiler}, "main.c", kCountsInput);
+    const Result result = stickler({"run", program, "a b", "", "c", ""}, "in\xff\n");
+    CHECK(result.out == "[a b][][c][]");
+    CHECK(result.err.starts_with("done: "));
+    CHECK(result.status == 4);
+    CHECK(contains(stickler({"run", program, std::string(2000, 'x')}).err, "room for only 1024 bytes"));
+  }
+}
+
+TEST_CASE("what picolibc's own semihosting cannot do is said") {
+  Workspace workspace;
+  const std::string program =
+      workspace.build({"riscv64-unknown-elf-gcc", "--specs=picolibc.specs", "--oslib=semihost", "--crt0=semihost"},
+                      "main.c", kCountsInput);
+  const Result result = stickler({"run", program, "a b"}, "in");
+  CHECK(result.out == "[a][b]");
+  CHECK(result.status == 124);
+  for (const char* part : {"splits those with spaces", "255 in place of EOF", "endless wait (for input"}) {
+    CHECK_MESSAGE(contains(result.err, part), result.err);
+  }
+}
+
 TEST_CASE("RAM reaches to the linker script's stack, and flash is read-only") {
   Workspace workspace;
   const std::string script = workspace.write("chip.ld", R"(
@@ -136,6 +171,32 @@ TEST_CASE("a fault names its cause, its place and the cure") {
   CHECK(disabled.status == 132);
   CHECK(contains(disabled.err, "[unit-disabled]"));
   CHECK(contains(disabled.err, "mstatus.FS"));
+}
+
+TEST_CASE("a fault says why no handler took it, and what was jumped to") {
+  const std::pair<const char*, const char*> kCases[] = {
+      {"li t0, 0x100; csrw mtvec, t0; unimp", "the trap handler cannot run, as mtvec holds the unmapped address 0x100"},
+      {"li t0, 0x100; csrw mtvec, t0; ecall", "mtvec holds the unmapped address 0x100"},
+      {"la t0, 1f; csrw mtvec, t0; ld a0, 0(zero); .balign 4; 1: ecall",
+       "where mtvec points, so the trap handler cannot run; the last trap was: load from unmapped address 0x0"},
+      {"li t0, 0x80100000; jalr t0; nop",
+       "jump to 0x80100000, where the memory holds only zeros; the last call was in _start"},
+      {"nop; unimp", "illegal instruction at 0x80000002 in _start"},
+  };
+  for (const auto& [source, message] : kCases) {
+    const Result result = runAssembly(source);
+    CHECK_MESSAGE(contains(result.err, message), result.err);
+    CHECK_FALSE(contains(result.err, "set no trap handler"));
+  }
+}
+
+TEST_CASE("a stripped HTIF program is told why nobody answers") {
+  Workspace workspace;
+  for (const std::string wait : {"j .", "1: ld t1, 0(t0); bnez t1, 1b"}) {
+    const std::string program =
+        workspace.assemble("la t0, tohost; li t1, 1; sd t1, 0(t0); " + wait + kHtifWords, Target::Riscv64, {"-s"});
+    CHECK(contains(stickler({"run", program}).err, "the file is stripped, so if it talks through `tohost`"));
+  }
 }
 
 TEST_CASE("a program that can never go on is stopped") {

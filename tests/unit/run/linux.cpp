@@ -42,12 +42,28 @@ TEST_CASE("a process gets its arguments, its input and its status") {
 
 TEST_CASE("memory, files, signals and clocks behave as on Linux") {
   const Folders folders;
-  for (const char* part : {"memory", "files", "signals", "clocks"}) {
+  for (const char* part : {"memory", "mappings", "files", "signals", "timer", "clocks"}) {
     for (const char* engine : {"jit", "interpreter"}) {
       const Result result = runGuest({part}, folders, {"--engine", engine});
       CHECK_MESSAGE(result.status == 0, part, ": ", result.err);
     }
   }
+}
+
+TEST_CASE("a comparison gives the candidate its alarms where the reference got them") {
+  Workspace workspace;
+  const Result result = stickler({"check", "--cc", "riscv64-linux-gnu-gcc", workspace.write("ticks.c", R"(
+      #include <signal.h>
+      #include <sys/time.h>
+      volatile int ticks, laps;
+      static void tick(int signal) { ticks++; }
+      int main(void) {
+        signal(SIGALRM, tick);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 20}, {0, 20}}, 0);
+        while (ticks < 5) laps++;
+        setitimer(ITIMER_REAL, &(struct itimerval){0}, 0);
+      })")});
+  CHECK_MESSAGE(result.status == 0, result.out);
 }
 
 TEST_CASE("random bytes and times are the same on every run") {
@@ -65,6 +81,8 @@ TEST_CASE("a process that dies says how") {
   CHECK(crashed.status == 139);
   CHECK(contains(crashed.err, "store to unmapped address 0x10 in crash ("));
   CHECK(contains(crashed.err, "process.c:"));
+  CHECK(crashed.err.ends_with("help: this looks like a null pointer\n"));
+  CHECK(stickler({"run", guest(), "overflow"}).err.ends_with("help: the stack has overflowed\n"));
 
   const Result waiting = stickler({"run", guest(), "pause"});
   CHECK(waiting.status == 124);

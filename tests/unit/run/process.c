@@ -12,8 +12,10 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -52,6 +54,17 @@ static void useMemory(void) {
   assert(write(1, code, 4) == -1 && errno == EFAULT);
 }
 
+static void useManyMappings(void) {
+  char *first = NULL, *page;
+  int pages = 0;
+  while ((page = mmap(first + 4096L * pages, 4096, pages % 2 ? PROT_READ : PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                      0)) != MAP_FAILED) {
+    if (pages++ == 0) first = page;
+  }
+  assert(errno == ENOMEM && pages > 10000 && pages < 20000);
+  assert(munmap(first, 4096L * pages) == 0 && mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == first);
+}
+
 static void useFiles(void) {
   char text[8] = {0};
   FILE* scratch = tmpfile();
@@ -71,6 +84,14 @@ static void useFiles(void) {
 
   int ends[2];
   assert(pipe(ends) == 0 && write(ends[1], "xy", 2) == 2 && read(ends[0], text, 7) == 2 && text[1] == 'y');
+
+  fd_set ready, exceptional;
+  FD_ZERO(&ready);
+  FD_SET(ends[1], &ready);
+  exceptional = ready;
+  assert(select(FD_SETSIZE, NULL, &ready, &exceptional, NULL) == 1);
+  assert(FD_ISSET(ends[1], &ready) && !FD_ISSET(ends[1], &exceptional));
+  assert(close(ends[1]) == 0 && select(FD_SETSIZE, NULL, &ready, NULL, NULL) == -1 && errno == EBADF);
 }
 
 static void count(int signal) { signals += signal; }
@@ -109,10 +130,35 @@ static void useSignals(void) {
   if (!sigsetjmp(recovery, 1)) exit(overflow(spare) + 1);
 }
 
+static long microseconds(void) {
+  struct timeval now;
+  gettimeofday(&now, NULL);
+  return now.tv_sec * 1000000 + now.tv_usec;
+}
+
+static void useTimer(void) {
+  signal(SIGALRM, count);
+  const long start = microseconds();
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+  for (unsigned laps = 0; signals < 20 * SIGALRM; laps++) __asm__ volatile("" : "+r"(laps));
+  assert(microseconds() - start >= 2000 && microseconds() - start < 2050);
+
+  sigset_t set, none;
+  sigemptyset(&none);
+  set = none;
+  sigaddset(&set, SIGALRM);
+  sigprocmask(SIG_BLOCK, &set, NULL);
+  assert(usleep(1000) == 0 && signals == 20 * SIGALRM && sigpending(&set) == 0 && sigismember(&set, SIGALRM));
+  assert(pselect(0, NULL, NULL, NULL, &(struct timespec){1}, &none) == -1 && errno == EINTR && signals == 21 * SIGALRM);
+  struct itimerval timer;
+  assert(getitimer(ITIMER_REAL, &timer) == 0 && timer.it_interval.tv_usec == 100);
+}
+
 static void useClocks(void) {
   struct timespec before, after;
   clock_gettime(CLOCK_MONOTONIC, &before);
-  usleep(1500000);
+  usleep(1000000);
+  select(0, NULL, NULL, NULL, &(struct timeval){0, 500000});
   clock_gettime(CLOCK_MONOTONIC, &after);
   const long elapsed = (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec;
   assert(elapsed > 1500000000 && elapsed < 1501000000 && time(NULL) > 1500000000);
@@ -141,6 +187,9 @@ int main(int argc, char** argv) {
   if (!strcmp(task, "memory")) useMemory();
   if (!strcmp(task, "files")) useFiles();
   if (!strcmp(task, "signals")) useSignals();
+  if (!strcmp(task, "mappings")) useManyMappings();
+  if (!strcmp(task, "timer")) useTimer();
+  if (!strcmp(task, "overflow")) return overflow(argv[0]);
   if (!strcmp(task, "clocks")) useClocks();
   if (!strcmp(task, "abort")) abort();
   if (!strcmp(task, "crash")) crash((int*)16);

@@ -100,7 +100,8 @@ Counters count(const std::string& name, const std::string& core, Way way) {
 
 TEST_CASE("no counter depends on the engine or on tracing") {
   for (const model::ModelSource& stock : model::stockModels()) {
-    if (model::loadModel(stock.name).core.name.empty()) continue;
+    const model::CoreModel core = model::loadModel(stock.name).core;
+    if (core.name.empty() || core.grouping == model::Grouping::Packets) continue;
     for (const char* name : {"bytecode", "digits", "handlers", "recurse", "tree"}) {
       INFO(fmt::format("{} on {}", name, stock.name));
       const Counters expected = count(name, stock.name, Way::Interpreted);

@@ -27,9 +27,7 @@ TEST_CASE("a time limit ends the grandchildren too") {
   const ProcessResult result =
       runProcess({"sh", "-c", "sleep 600 & echo $!; wait"}, {.timeLimit = std::chrono::seconds(1)});
   CHECK(result.timedOut);
-  const std::string state =
-      runProcess({"sh", "-c", "sleep 0.2; cat /proc/$0/stat", result.out.substr(0, result.out.find('\n'))}).out;
-  CHECK((state.empty() || contains(state, ") Z ")));
+  CHECK(test::comesToEnd(result.out.substr(0, result.out.find('\n'))));
 }
 
 TEST_CASE("an option's value is never taken for an option") {
