@@ -1,11 +1,19 @@
 // LLVM's DWARF readers trust their input in places, and crash there. These are the checks that they lack.
 
+#include <llvm/DebugInfo/DWARF/DWARFDebugAbbrev.h>
+
 #include <algorithm>
 
 #include "image/dwarf.h"
 
 namespace stickler::image {
 namespace {
+
+/// LLVM checks that a number does not run into the end of its section, but not that it starts before it.
+bool skip(llvm::dwarf::Form form, const llvm::DataExtractor& data, uint64_t& offset, llvm::dwarf::FormParams sizes) {
+  const uint64_t start = offset;
+  return llvm::DWARFFormValue::skipValue(form, data, &offset, sizes) && start <= offset && offset <= data.size();
+}
 
 /// LLVM crashes on a DWARF 5 line table whose lists of directories and files use a form that it does not know.
 bool hasReadableLineTable(llvm::DWARFUnit& unit) {
@@ -23,6 +31,7 @@ bool hasReadableLineTable(llvm::DWARFUnit& unit) {
   offset += sizes.getDwarfOffsetByteSize() + 7;
   const unsigned opcodes = data.getU8(&offset);
   offset += std::max(opcodes, 1U) - 1;
+  if (!data.isValidOffset(offset)) return false;
   for (int list = 0; list < 2; ++list) {
     std::vector<Form> forms(data.getU8(&offset));
     for (Form& form : forms) {
@@ -34,29 +43,44 @@ bool hasReadableLineTable(llvm::DWARFUnit& unit) {
     const uint64_t entries = data.getULEB128(&offset);
     if (entries > data.size()) return false;
     for (uint64_t field = 0; field < entries * forms.size(); ++field) {
-      llvm::DWARFFormValue::skipValue(forms[field % forms.size()], data, &offset, sizes);
+      if (!skip(forms[field % forms.size()], data, offset, sizes)) return false;
     }
   }
   return true;
 }
 
 /// LLVM walks off the end of a tree that is cut short, and recurses as deep as the tree is.
-bool hasWholeTree(llvm::DWARFUnit& unit) {
+bool hasWholeTree(const llvm::DWARFUnit& unit) {
   constexpr int kDeepest = 200;
-  if (llvm::errorToBool(unit.tryExtractDIEsIfNeeded(false)) || unit.getNumDIEs() == 0) return false;
+  const llvm::DWARFAbbreviationDeclarationSet* abbreviations = unit.getAbbreviations();
+  const llvm::DWARFDataExtractor data(unit.getDebugInfoExtractor(), unit.getNextUnitOffset());
+  uint64_t offset = unit.getOffset() + unit.getHeaderSize();
   int depth = 0;
-  for (const llvm::DWARFDebugInfoEntry& entry : unit.dies()) {
-    depth += entry.getAbbreviationDeclarationPtr() == nullptr ? -1 : entry.hasChildren() ? 1 : 0;
-    if (depth > kDeepest) return false;
-  }
+  do {
+    if (abbreviations == nullptr || !data.isValidOffset(offset)) return false;
+    const uint64_t start = offset, code = data.getULEB128(&offset);
+    if (offset == start) return false;
+    if (code == 0) {
+      --depth;
+      continue;
+    }
+    const llvm::DWARFAbbreviationDeclaration* entry = abbreviations->getAbbreviationDeclaration(code);
+    if (entry == nullptr || !llvm::all_of(entry->attributes(), [&](const auto& attribute) {
+          return skip(attribute.Form, data, offset, unit.getFormParams());
+        })) {
+      return false;
+    }
+    depth += entry->hasChildren() ? 1 : 0;
+  } while (depth > 0 && depth < kDeepest);
   return depth == 0;
 }
 
 }  // namespace
 
 bool isIntact(llvm::DWARFContext& context) {
-  return llvm::all_of(context.normal_units(),
-                      [](const auto& unit) { return hasWholeTree(*unit) && hasReadableLineTable(*unit); });
+  return llvm::all_of(context.normal_units(), [](const auto& unit) {
+    return hasWholeTree(*unit) && !llvm::errorToBool(unit->tryExtractDIEsIfNeeded(true)) && hasReadableLineTable(*unit);
+  });
 }
 
 }  // namespace stickler::image

@@ -92,6 +92,25 @@ TEST_CASE("a line table with an unknown form counts as absent") {
   CHECK_MESSAGE(contains(result.err, "in _start (0x"), result.err);
 }
 
+TEST_CASE("a unit that is cut short, too deep, or has a value that reaches outside counts as absent") {
+  // A unit and a block, which have children; and a variable with a DW_FORM_block4 and then a DW_FORM_udata.
+  const std::string abbreviations =
+      "ld a0, 0(zero); .section .debug_abbrev; .byte 1, 0x11, 1, 0, 0,  2, 0x0b, 1, 0, 0,  3, 0x34, 0, 2, 4, 0x3b, "
+      "0x0f, 0, 0, 0";
+  const std::pair<const char*, bool> kTrees[] = {{".byte 3; .4byte 0; .byte 7, 0", true},
+                                                 {".byte 3; .4byte 0; .byte 7", false},
+                                                 {".byte 3; .4byte 0x7f000000; .byte 7, 0", false},
+                                                 {".fill 100000, 1, 2; .zero 100001", false}};
+  Workspace workspace;
+  for (const auto& [tree, isIntact] : kTrees) {
+    const std::string program = workspace.assemble(
+        abbreviations + "; .section .debug_info; .4byte 2f - 1f; 1: .2byte 4; .4byte 0; .byte 8, 1; " + tree + "; 2:",
+        Target::Riscv64, {"-g0"});
+    CHECK_MESSAGE(contains(stickler({"run", "-v", program}).err, "is damaged") == !isIntact, tree);
+    CHECK(stickler({"diff", program, program}).status == 2);
+  }
+}
+
 TEST_CASE("a mistake on the command line is named") {
   Workspace workspace;
   const std::string program = workspace.assemble(kHello);
