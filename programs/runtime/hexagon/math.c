@@ -67,7 +67,7 @@ EXPORT double frexp(double x, int* exponent) {
 }
 
 EXPORT double fmod(double x, double y) {
-  if (!is_finite(x) || is_nan(y) || is_zero(y)) return x * y / (x * y);
+  if (!is_finite(x) || is_nan(y) || is_zero(y)) return x * y / (x * y);  // NOLINT(misc-redundant-expression): a NaN
   if (magnitude_of(x) < magnitude_of(y)) return x;
   struct Unpacked rest = unpack(x);
   const struct Unpacked divisor = unpack(y);
