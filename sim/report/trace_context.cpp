@@ -77,8 +77,8 @@ std::string TraceContext::columnsFor(GuestAddress pc) const {
   std::string columns = fmt::format("  {:08x}  {:<20}  ", raw(pc), printable(place));
   if (!debugInfo.present()) return columns;
   const image::SourceFrame& frame = debugInfo.framesAt(pc).front();
-  const std::string file = printable(std::filesystem::path(frame.file).filename().string());
-  return columns + fmt::format("{:<16}  ", file.empty() ? "-" : fmt::format("{}:{}", file, frame.line));
+  const std::string position = printable(std::filesystem::path(frame.position()).filename().string());
+  return columns + fmt::format("{:<16}  ", position.empty() ? "-" : position);
 }
 
 std::string TraceContext::membersFor(GuestAddress pc) const {

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Iterator
 
 ROOT = Path(__file__).resolve().parents[2]
-NUMBER = re.compile(r"0x[0-9a-f]+|\d+(?:[.,]\d+)*")
+NUMBER = re.compile(r"0x[0-9a-f]+|\b[0-9a-f]{8}\b|\d+(?:[.,]\d+)*")
 
 
 def commands(page: Path) -> Iterator[tuple[str, list[str]]]:
