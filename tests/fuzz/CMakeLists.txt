@@ -15,7 +15,7 @@ function(stickler_fuzz_target name layer)
   stickler_warnings(fuzz_${name})
 endfunction()
 
-stickler_fuzz_target(elf run)
+stickler_fuzz_target(elf report)
 stickler_fuzz_target(model run)
 stickler_fuzz_target(trace report)
 stickler_fuzz_target(gdb gdb)

@@ -8,13 +8,14 @@ cd "$1"
 
 # seed_TARGET FOLDER
 seed_elf() {
-  local version target
+  local version flags=(-O1 -nostdlib "-Wl,-N,-e,main,-Ttext=0x80000000" -mcmodel=medany "$root/tests/fuzz/seed.c")
   for version in 4 5; do
-    for target in riscv64 riscv32; do
-      clang-22 "--target=$target" -march="rv${target#riscv}gc" -O1 "-gdwarf-$version" -nostdlib -fuse-ld=lld -Wl,-N,-e,main \
-        "$root/tests/fuzz/seed.c" -o "$1/$target-$version"
-    done
+    clang-22 --target=riscv64 -march=rv64gc -fuse-ld=lld "-gdwarf-$version" "${flags[@]}" -o "$1/clang-$version"
+    riscv64-unknown-elf-gcc -march=rv32gc -mabi=ilp32d -funwind-tables -Wl,--no-warn-rwx-segments "-gdwarf-$version" \
+      "${flags[@]}" -o "$1/gcc-$version"
   done
+  clang-22 --target=hexagon-unknown-linux-musl -G0 -g -O1 -static -nostdlib -fuse-ld=lld -Wl,-N,-e,main \
+    "$root/tests/fuzz/seed.c" -o "$1/hexagon"
 }
 
 seed_model() {
