@@ -133,6 +133,10 @@ Operands CommandLine::parse(bool stopsAtOperand) const {
                  .options;
   } catch (const po::unknown_option& error) {
     const auto closest = closestWord(error.get_option_name(), names);
+    if (!closest && !stopsAtOperand && !error.get_option_name().starts_with("--")) {
+      throw UserError(error.what(),
+                      fmt::format("flags for a compiler or a guest go after --; see `stickler {} --help`", command_));
+    }
     if (!closest) reject(error.what());
     throw UserError(error.what(), fmt::format("did you mean '{}'?", *closest));
   } catch (const po::error& error) {

@@ -17,13 +17,13 @@ int profileCommand(CommandLine& line) {
   machine.declare(line);
   const std::vector<std::string> words = line.parseUpToProgram();
 
-  OutputFile file = openReport(path, words.front());
+  const auto file = openReport(path, words.front(), machine);
   if (format != report::ProfileFormat::Text) keepGuestOutOf(path);
   Session session(machine, words);
   report::Profiler profiler(session.simulator());
   const run::Outcome outcome = session.run();
-  report::writeProfile(profiler.finish(), session.simulator(), format, rows, file);
-  file.commit();
+  report::writeProfile(profiler.finish(), session.simulator(), format, rows, *file);
+  file->commit();
   return session.finish(outcome);
 }
 

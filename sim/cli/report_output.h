@@ -2,24 +2,28 @@
 
 #include <unistd.h>
 
+#include <memory>
 #include <string>
 
+#include "cli/machine_options.h"
 #include "support/error.h"
 #include "support/files.h"
 
 namespace stickler::cli {
 
-inline void refuseToReplace(const std::string& program, const std::string& output) {
+inline void refuseToReplace(const std::filesystem::path& input, const std::filesystem::path& output) {
   std::error_code ignored;
-  if (std::filesystem::equivalent(output, program, ignored)) {
-    throw UserError("the output would replace the program " + program);
+  if (std::filesystem::equivalent(output, input, ignored)) {
+    throw UserError("the output would replace '" + input.string() + "'");
   }
 }
 
-/// Opens the file for a trace or a profile, before the run, so that a bad path does not waste it.
-inline OutputFile openReport(const std::string& path, const std::string& program) {
+/// Opens a file that tells of a run. Do so before the run, so that a bad path does not waste it.
+inline std::unique_ptr<OutputFile> openReport(const std::string& path, const std::string& program,
+                                              const MachineOptions& machine) {
   refuseToReplace(program, path);
-  return OutputFile(path);
+  for (const std::string& model : machine.models) refuseToReplace(model, path);
+  return std::make_unique<OutputFile>(path);
 }
 
 /// Call it once the report's own file is open. If that is standard output, the guest's goes to standard error instead,

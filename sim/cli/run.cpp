@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/report_output.h"
 #include "cli/session.h"
 #include "gdb/socket.h"
 #include "gdb/stub.h"
@@ -41,8 +42,7 @@ int runCommand(CommandLine& line) {
 
   Session session(options, words);
   const AddressRange signature = signaturePath ? report::findSignature(session.simulator().program()) : AddressRange{};
-  std::optional<OutputFile> signatureFile;
-  if (signaturePath) signatureFile.emplace(*signaturePath);
+  const auto signatureFile = signaturePath ? openReport(*signaturePath, words.front(), options) : nullptr;
 
   const int status = session.finish(gdbPort ? debug(session, static_cast<uint16_t>(*gdbPort)) : session.run());
   if (signatureFile) {

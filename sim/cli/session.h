@@ -34,8 +34,7 @@ class Session {
   StopConditions conditions_;
   /// Only if asked for, since counting the instructions within packets costs speed.
   std::optional<report::Statistics> statistics_;
-  /// Opened at once, so that a bad path does not waste the run.
-  std::optional<OutputFile> statisticsFile_;
+  std::unique_ptr<OutputFile> statisticsFile_;
 };
 
 }  // namespace stickler::cli

@@ -31,10 +31,10 @@ int traceCommand(CommandLine& line) {
   }
   options.watchedSymbols = machine.watchedSymbols;
 
-  OutputFile file = openReport(path, words.front());
+  const auto file = openReport(path, words.front(), machine);
   keepGuestOutOf(path);
   Session session(machine, words);
-  const std::unique_ptr<report::Trace> trace = report::startTrace(session.simulator(), options, file);
+  const std::unique_ptr<report::Trace> trace = report::startTrace(session.simulator(), options, *file);
   run::Outcome outcome = session.run(options.from);
   if (outcome.kind == run::Outcome::Kind::Paused) {
     trace->begin();
@@ -44,7 +44,7 @@ int traceCommand(CommandLine& line) {
   const bool stopped = outcome.kind == run::Outcome::Kind::LimitReached &&
                        session.simulator().machine().state.retired != machine.maxInstructions;
   trace->finish(stopped ? run::Outcome{run::Outcome::Kind::Paused, outcome.status} : outcome);
-  file.commit();
+  file->commit();
   return session.finish(outcome);
 }
 

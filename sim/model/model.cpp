@@ -35,7 +35,10 @@ ModelSource findModel(const std::string& nameOrFile) {
   if (nameOrFile.find_first_of("./") == std::string::npos && !std::filesystem::exists(nameOrFile, ignored)) {
     throw UserError(fmt::format("there is no model named '{}'", nameOrFile), suggest(nameOrFile, names));
   }
-  return {nameOrFile, readFile(nameOrFile, kMaximumFileBytes)};
+  std::string text = readFile(nameOrFile, kMaximumFileBytes);
+  // That is what a failed `stickler models NAME > FILE` leaves, and the run would quietly be on the default core.
+  if (text.empty()) throw UserError(fmt::format("the model file '{}' is empty", nameOrFile));
+  return {nameOrFile, std::move(text)};
 }
 
 void addToModel(Model& model, const ModelSource& source) {

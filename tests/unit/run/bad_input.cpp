@@ -124,6 +124,10 @@ TEST_CASE("a mistake on the command line is named") {
   checkRefused({"run", "--model", "rockte", program}, 125, "did you mean 'rocket'?");
   checkRefused({"run", "--model", "hexagon-v67", program}, 125, "is for Hexagon, but");
   checkRefused({"run", "--model", "rocket", workspace.assemble("nop", Target::Hexagon)}, 125, "is for RISC-V, but");
+  checkRefused({"run", "--model", workspace.write("empty.toml", ""), program}, 125, "is empty");
+  const std::string board = workspace.write("board.toml", "version = 1");
+  checkRefused({"trace", "--model", board, "-o", board, program}, 125, "would replace");
+  checkRefused({"check", "main.c", "-O2"}, 2, "go after --");
   checkRefused({"run", "--allow-write", workspace.path() / "missing", program}, 125, "cannot grant");
   CHECK(stickler({"run", "--", program, "--help"}).out == "hi");
 }

@@ -163,7 +163,7 @@ TEST_CASE("what cannot be traced is refused, and leaves no file") {
       {{"-o", path, "--function", "laef"}, "did you mean 'leaf'?"},
       {{"-o", path, "--format", "spike", "--effects"}, "no form for effects"},
       {{"-o", path, "--from", "9", "--to", "3"}, "--from lies after --to"},
-      {{"-o", callsProgram()}, "would replace the program"},
+      {{"-o", callsProgram()}, "would replace"},
       {{"-o", "/dev/full"}, "No space left"},
   };
   for (auto [arguments, problem] : mistakes) {
