@@ -42,8 +42,6 @@ struct Block {
   uint8_t timesOptimised = 0;
   /// It heads a loop that seldom leaves its region, so other regions link to it and do not copy it.
   bool headsLongLoop = false;
-  /// A check that was hoisted to this block has failed.
-  bool refutesHoisting = false;
   const uint8_t* code = nullptr;
   /// The 32-bit displacements of the generated jumps and calls that lead here.
   std::vector<uint8_t*> links;

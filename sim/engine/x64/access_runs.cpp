@@ -12,7 +12,7 @@ namespace {
 using Probe = AccessRun::Probe;
 
 /// An address between two others that are at most a line apart lies in the line of one of them.
-std::vector<Probe> cover(std::vector<Probe> accesses, int32_t lineBytes) {
+std::vector<Probe> cover(std::vector<Probe> accesses, int32_t lineBytes, ir::Register stackPointer) {
   std::ranges::sort(accesses, {}, [](const Probe& access) { return std::pair(access.base, access.offset); });
   std::vector<Probe> probes;
   for (size_t index = 0; index < accesses.size(); ++index) {
@@ -21,14 +21,20 @@ std::vector<Probe> cover(std::vector<Probe> accesses, int32_t lineBytes) {
     const bool bracketed = follows && index + 1 < accesses.size() && accesses[index + 1].base == access.base &&
                            accesses[index + 1].offset - probes.back().offset <= lineBytes;
     const bool repeated = follows && probes.back().offset == access.offset;
-    if (!bracketed && !repeated) probes.push_back(access);
+    if (bracketed || repeated) continue;
+    // On the stack the next line is nearly always present, even where no access needs it.
+    if (follows && access.base == stackPointer && access.offset - probes.back().offset <= lineBytes) {
+      probes.back().isDouble = true;
+    } else {
+      probes.push_back(access);
+    }
   }
   return probes;
 }
 
 }  // namespace
 
-AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes) {
+AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes, ir::Register stackPointer) {
   AccessRun best;
   size_t mostSaved = 0;
   std::vector<Probe> accesses;
@@ -41,7 +47,7 @@ AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes) 
       if (op.opcode != ir::Opcode::Load && op.opcode != ir::Opcode::Store) continue;
       const ir::Op& base = packet.definition(op.a);
       const auto offset = static_cast<int64_t>(op.immediate);
-      if (base.opcode != ir::Opcode::Read || written[raw(base.reg)] || !Facts::tracks(base.reg) ||
+      if (base.opcode != ir::Opcode::Read || written[raw(base.reg)] || !isTracked(base.reg) ||
           std::abs(offset) > Facts::kStepBytes || op.c != ir::Value::None) {
         return best;
       }
@@ -49,7 +55,7 @@ AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes) 
     }
     if (accesses.empty()) break;
     if (accesses.size() == before) continue;
-    std::vector<Probe> probes = cover(accesses, lineBytes);
+    std::vector<Probe> probes = cover(accesses, lineBytes, stackPointer);
     if (accesses.size() - probes.size() <= mostSaved) continue;
     mostSaved = accesses.size() - probes.size();
     best = {count, std::move(probes)};

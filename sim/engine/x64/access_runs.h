@@ -13,6 +13,8 @@ struct AccessRun {
   struct Probe {
     ir::Register base{};
     int32_t offset = 0;
+    /// It asks for the next line too.
+    bool isDouble = false;
   };
 
   /// Zero if no run here saves a test.
@@ -22,6 +24,6 @@ struct AccessRun {
 };
 
 /// The run that starts with the first packet and saves the most tests.
-AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes);
+AccessRun findAccessRun(std::span<const ir::Packet> packets, int32_t lineBytes, ir::Register stackPointer);
 
 }  // namespace stickler::engine::x64

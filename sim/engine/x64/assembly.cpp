@@ -30,11 +30,6 @@ int32_t Assembly::displacement(const void* nearAddress) const {
   return static_cast<int32_t>(static_cast<const uint8_t*>(nearAddress) - runtime.context.machine.memory.base());
 }
 
-Location Assembly::home(ir::Register reg, const RegisterMap& registers) const {
-  const RegisterMap::Binding* binding = registers.find(reg);
-  return binding != nullptr ? binding->host : slot(runtime.context.state[reg]);
-}
-
 x86::Mem Assembly::constant(uint64_t value, uint32_t size) {
   return x86::ptr(kBase, displacement(runtime.constant(value)), size);
 }

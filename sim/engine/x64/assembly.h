@@ -15,6 +15,8 @@ using asmjit::Label;
 
 /// Holds the address of guest memory. The near area lies just below it.
 constexpr x86::Gpq kBase{kBaseRegister};
+/// That address is aligned. A CPU fuses a branch with a comparison of memory and a register, but not of an immediate.
+constexpr x86::GpbLo kZeroByte{kBaseRegister};
 constexpr x86::Gpq kCounter{kCounterRegister};
 
 constexpr bool fitsImmediate(int64_t value) { return value == static_cast<int32_t>(value); }
@@ -43,7 +45,7 @@ class Assembly : public x86::Assembler {
     return x86::ptr(kBase, index.r64(), std::countr_zero(sizeof *array), displacement(array), sizeof *array);
   }
   Location slot(const uint64_t& nearValue) const { return {Location::Kind::Near, displacement(&nearValue)}; }
-  Location home(ir::Register reg, const RegisterMap& registers) const;
+  Location slot(ir::Register reg) const { return slot(runtime.context.state[reg]); }
   x86::Mem constant(uint64_t value, uint32_t size = 8);
 
   /// Copies all 64 bits. It leaves the flags alone, and may use rcx.

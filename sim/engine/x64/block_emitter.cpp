@@ -5,7 +5,6 @@
 #include "engine/x64/emit_float.h"
 #include "engine/x64/emit_integer.h"
 #include "engine/x64/emit_memory.h"
-#include "engine/x64/upper_halves.h"
 #include "ir/integer.h"
 
 namespace stickler::engine::x64 {
@@ -27,45 +26,34 @@ bool takesScratch(Opcode opcode) {
 
 }  // namespace
 
-void emitFetch(Assembly& code, GuestAddress address, Facts& facts, const Site& site) {
-  const timing::Cache& cache = *code.runtime.context.core.instructionCache();
-  const uint64_t line = raw(address) >> cache.lineBits;
-  if (std::exchange(facts.fetchedLine, line) == line) return;
-  const Label done = code.newLabel();
-  code.cmp(code.near(cache.filter[line]), 0);
-  code.je(code.cold([&code, address, done, index = code.addSite(site)] {
-    code.mov(rcx, raw(address));
-    code.request(Service::Fetch, index, code.runtime.thunks.fetchMiss);
-    code.jmp(done);
-  }));
-  code.bind(done);
-}
-
-BlockEmitter::BlockEmitter(Assembly& assembly, const RegisterMap& registers, Block& block, const Facts& known,
-                           int64_t pendingDelta)
+BlockEmitter::BlockEmitter(Assembly& assembly, const Region::Node& node, const Knowledge& start,
+                           const RegisterMap& usual)
     : code(assembly),
       context(assembly.runtime.context),
-      facts(known),
-      pending(pendingDelta),
-      registers_(registers),
-      block_(block),
-      needlessExtensions_(findNeedlessExtensions(std::span(block.packets).first(block.compilablePackets))) {
-  const size_t bound = std::min(context.traits.hotRegisters.size(), kAllocatableGprs.size());
-  temporaries_.assign(kAllocatableGprs.begin() + bound, kAllocatableGprs.end());
-}
+      registers(assembly, start.registers, usual),
+      facts(start.facts),
+      pending(start.pending),
+      node_(node),
+      block_(*node.block),
+      temporaries_(
+          std::span(kAllocatableGprs).subspan(std::min(context.traits.hotRegisters.size(), kAllocatableGprs.size()))) {}
 
 void BlockEmitter::emitPackets(bool findsAccessRuns) {
   // A run is emitted twice, and the last packet's values must have one place each for the exits.
   const auto eligible = std::span(block_.packets).first(std::min(block_.compilablePackets, block_.packets.size() - 1));
   findsAccessRuns = findsAccessRuns && context.memory.filtersData() && context.core.inlineTerms().accesses;
   for (uint32_t index = 0; index < block_.compilablePackets; index = packet_ + 1) {
-    const AccessRun run =
-        findsAccessRuns ? findAccessRun(eligible.subspan(index), 1 << context.memory.dataLineBits()) : AccessRun{};
+    const AccessRun run = findsAccessRuns ? findAccessRun(eligible.subspan(index), 1 << context.memory.dataLineBits(),
+                                                          context.traits.stackPointer)
+                                          : AccessRun{};
     run.packets != 0 ? emitAccessRun(index, run) : emitPackets(index, 1);
   }
 }
 
 void BlockEmitter::emitAccessRun(uint32_t first, const AccessRun& run) {
+  for (const AccessRun::Probe& probe : run.probes) {
+    if (registers.isNarrow(probe.base)) registers.widen(registers.home(probe.base));
+  }
   const Label done = code.newLabel();
   emitProbes(*this, run.probes, code.cold([careful = *this, first, count = run.packets, done]() mutable {
     careful.emitPackets(first, count);
@@ -84,22 +72,38 @@ void BlockEmitter::emitPackets(uint32_t first, size_t count) {
   }
 }
 
+void BlockEmitter::emitFetches() {
+  const timing::Cache* cache = context.core.instructionCache();
+  if (cache == nullptr) return;
+  for (uint64_t address = raw(packet().pc); address < raw(packet().next());
+       address = alignUp(address + 1, cache->model.lineBytes)) {
+    const auto line = static_cast<uint32_t>(address >> cache->lineBits);
+    uint32_t& known = facts.fetchedLines[line % std::min<size_t>(cache->model.sets, facts.fetchedLines.size())];
+    if (std::exchange(known, line + 1) == line + 1) continue;
+    const Label done = code.newLabel();
+    const uint32_t site = code.addSite({.position = {&block_, packet_}, .pending = pending});
+    code.cmp(code.near(cache->filter[line]), kZeroByte);
+    code.je(code.cold([&assembly = code, address, done, site] {
+      assembly.mov(rcx, address);
+      assembly.request(Service::Fetch, site, assembly.runtime.thunks.fetchMiss);
+      assembly.jmp(done);
+    }));
+    code.bind(done);
+  }
+}
+
 void BlockEmitter::emitPacket() {
   const timing::PacketCost& cost = block_.costs[packet_];
-  if (const timing::Cache* cache = context.core.instructionCache()) {
-    const Site before{.position = {&block_, packet_}, .pending = pending, .registers = &registers_};
-    for (uint64_t address = raw(packet().pc); address < raw(packet().next());
-         address = alignUp(address + 1, cache->model.lineBytes)) {
-      emitFetch(code, GuestAddress{address}, facts, before);
-    }
-  }
+  emitFetches();
   pending += counterDelta(cost.stallCycles);
+  if (!node_.demand.empty()) registers.prepare(packet(), node_.demand[packet_ + 1], facts);
 
   analyseUses();
   repeatable_ = true;
   for (op_ = 0; op_ < packet().ops.size(); ++op_) {
     const ir::Op& op = packet().ops[op_];
     if (op_ == raw(cost.operandDependentOp)) {
+      widen(op.a), widen(op.b);
       argumentPasser(op)();
       code.request(Service::Operands, site());
       repeatable_ = false;
@@ -108,10 +112,45 @@ void BlockEmitter::emitPacket() {
     repeatable_ =
         repeatable_ && (ir::isPure(op.opcode) || op.opcode == Opcode::RequireUnit || op.opcode == Opcode::TrapIf);
   }
+  for (const ir::Exit& exit : packet().exits) widen(exit.computedTarget);
   pending += counterDelta(cost.issueCycles, 1);
 }
 
+Operand BlockEmitter::describe(Value value) const {
+  const Location location = at(value);
+  if (location.is(Kind::Constant)) return {fitsImmediate(location.number), location.number};
+  return {values_[raw(value)].extended};
+}
+
+void BlockEmitter::widen(Value value) {
+  if (value == Value::None || !(*this)[value].narrow) return;
+  const Location host = at(value);
+  registers.widen(host);
+  for (ValueState& other : values_) other.narrow = other.narrow && other.location != host;
+}
+
+void BlockEmitter::widenOperands(const ir::Op& op) {
+  if (needsWholeA(op, describe(op.b))) widen(op.a);
+  if (needsWholeB(op)) widen(op.b);
+  widen(op.c);
+}
+
+void BlockEmitter::emitComputation(ir::Op op) {
+  const auto isNarrow = [&](Value value) { return value != Value::None && (*this)[value].narrow; };
+  const bool wouldWiden = (isNarrow(op.a) && needsWholeA(op, describe(op.b))) || isNarrow(op.b);
+  const bool narrows = op.opcode != Opcode::Compare && wouldWiden && canBeNarrowed(op, describe(op.a), describe(op.b));
+  if (narrows) op.width = ir::Width::Bits32;
+  if (op.opcode != Opcode::Compare) widenOperands(op);
+  if (result().deferred) return;
+  if (op.opcode == Opcode::SignExtend && op.size == 4 && op.width == ir::Width::Bits64 && at(op.a).is(Kind::Gpr)) {
+    return define(gprOf(at(op.a)), isNarrow(op.a) || !(*this)[op.a].extended);
+  }
+  emitInteger(*this, op, narrows);
+}
+
 void BlockEmitter::emitOp(const ir::Op& op) {
+  result().extended = givesExtended(op, describe(op.a), describe(op.b));
+  if (op.opcode >= Opcode::Call) widenOperands(op);
   switch (op.opcode) {
     case Opcode::Constant: result().location = {Kind::Constant, static_cast<int64_t>(op.immediate)}; break;
     case Opcode::Read: emitRead(op); break;
@@ -134,9 +173,7 @@ void BlockEmitter::emitOp(const ir::Op& op) {
       code.request(Service::Call, site());
       define(rcx);
       break;
-    default:
-      if (op_ == raw(needlessExtensions_[packet_])) return define(inRegister(op.a, rax));
-      if (!result().deferred) emitInteger(*this, op);
+    default: emitComputation(op);
   }
 }
 
@@ -165,7 +202,13 @@ void BlockEmitter::analyseUses() {
     use(ops[raw(condition)].a, user), use(ops[raw(condition)].b, user);
   };
   for (uint32_t index = 0; index < end; ++index) {
-    if (ops[index].opcode == Opcode::Select) defer(ops[index].a, index);
+    const ir::Op& op = ops[index];
+    if (op.opcode == Opcode::Select) defer(op.a, index);
+    if (index != 0 && raw(op.a) == index - 1 && values_[index - 1].uses == 1 && isScaledSum(packet(), op)) {
+      values_[index - 1].deferred = true;
+      uint32_t& lastUse = (*this)[ops[index - 1].a].lastUse;
+      lastUse = std::max(lastUse, index);
+    }
   }
   for (const ir::Exit& exit : packet().exits) defer(exit.condition, end);
 }
@@ -176,26 +219,33 @@ Location BlockEmitter::at(Value value) const {
 
 std::optional<ir::Register> BlockEmitter::sourceRegister(Value value) const {
   const ir::Op& source = packet().definition(value);
-  if (source.opcode != Opcode::Read || !Facts::tracks(source.reg) || at(value) != home(source.reg)) return std::nullopt;
+  if (source.opcode != Opcode::Read || !isTracked(source.reg) || at(value) != registers.home(source.reg))
+    return std::nullopt;
   return source.reg;
 }
 
 void BlockEmitter::emitRead(const ir::Op& op) {
-  const auto known = std::ranges::find(constants_, op.reg, &decltype(constants_)::value_type::first);
-  result().location =
-      known != constants_.end() ? Location{Kind::Constant, static_cast<int64_t>(known->second)} : home(op.reg);
-  if (!Facts::tracks(op.reg)) return;
+  result().location = registers.home(op.reg);
+  result().narrow = registers.isNarrow(op.reg);
+  if (const std::optional<uint64_t> known = facts.constantIn(op.reg)) {
+    result().location = {Kind::Constant, static_cast<int64_t>(*known)};
+    result().narrow = false;
+  }
+  if (!isTracked(op.reg)) return;
+  result().extended = facts.extended[raw(op.reg)];
   result().addressSteps = facts.addressSteps[raw(op.reg)];
   result().boxed = facts.boxed[raw(op.reg)];
 }
 
 void BlockEmitter::emitWrite(const ir::Op& op) {
-  const Location target = home(op.reg);
+  const Location target = registers.nextHome(op.reg);
+  if (!target.is(Kind::Gpr)) widen(op.a);
   const ValueState source = (*this)[op.a];
   if (source.location != target) {
     for (uint32_t index = 0; index < op_; ++index) {
       ValueState& old = values_[index];
       if (old.location != target || old.lastUse <= op_) continue;
+      widen(static_cast<Value>(index));
       const std::optional<x86::Gp> temporary = freeTemporary(op_ - 1);
       old.location = temporary ? locationOf(*temporary) : code.slot(context.values[index]);
       code.move(old.location, target);
@@ -203,10 +253,11 @@ void BlockEmitter::emitWrite(const ir::Op& op) {
     code.move(target, source.location);
   }
 
-  std::erase_if(constants_, [&](const auto& known) { return known.first == op.reg; });
-  if (source.location.is(Kind::Constant) && !target.is(Kind::Xmm))
-    constants_.emplace_back(op.reg, source.location.number);
-  if (!Facts::tracks(op.reg)) return;
+  registers.noteWrite(op.reg, source.narrow);
+  const bool isConstant = source.location.is(Kind::Constant) && !target.is(Kind::Xmm);
+  facts.setConstant(op.reg, isConstant ? std::optional<uint64_t>(source.location.number) : std::nullopt);
+  if (!isTracked(op.reg)) return;
+  facts.extended[raw(op.reg)] = describe(op.a).extended;
   facts.addressSteps[raw(op.reg)] = source.addressSteps;
   facts.boxed[raw(op.reg)] = source.boxed;
   if (facts.flagsCopy == op.reg) facts.flagsCopy.reset();
@@ -234,7 +285,9 @@ asmjit::Operand BlockEmitter::operand(Value value, ir::Width width, const x86::G
   return registerOrMemory(value, width, scratch);
 }
 
-x86::CondCode BlockEmitter::compare(const ir::Op& comparison) {
+x86::CondCode BlockEmitter::compare(ir::Op comparison) {
+  if (canBeNarrowed(comparison, describe(comparison.a), describe(comparison.b))) comparison.width = ir::Width::Bits32;
+  widenOperands(comparison);
   const bool swapped = at(comparison.a).is(Kind::Constant);
   const Value left = swapped ? comparison.b : comparison.a;
   const Value right = swapped ? comparison.a : comparison.b;
@@ -252,7 +305,7 @@ x86::CondCode BlockEmitter::compare(const ir::Op& comparison) {
 
 x86::CondCode BlockEmitter::test(Value value) {
   if ((*this)[value].deferred) return compare(packet().definition(value));
-  return compare({.a = value, .condition = ir::Condition::NotEqual});
+  return compare({.opcode = Opcode::Compare, .a = value, .condition = ir::Condition::NotEqual});
 }
 
 /// The next op that emits anything, if its first operand is the result of the op at `index`.
@@ -278,45 +331,57 @@ std::optional<x86::Gp> BlockEmitter::freeTemporary(uint32_t index) const {
 bool BlockEmitter::staysInScratch(uint32_t index) const {
   uint32_t userIndex = 0;
   const ir::Op* user = userAfter(index, userIndex);
-  return user != nullptr && values_[index].uses == 1 && (user->opcode == Opcode::Write || takesScratch(user->opcode));
+  if (values_[index].uses != 1) return false;
+  if (user != nullptr) return user->opcode == Opcode::Write || takesScratch(user->opcode);
+  // An indirect jump wants its target there, and writing a link register does not disturb it.
+  const auto onlyMoves = [](const ir::Op& op) { return op.opcode <= Opcode::Write; };
+  const std::vector<ir::Exit>& exits = packet().exits;
+  return exits.size() == 1 && !exits.front().conditional() && raw(exits.front().computedTarget) == index &&
+         std::ranges::all_of(std::span(packet().ops).subspan(index + 1), onlyMoves);
 }
 
 x86::Gp BlockEmitter::destinationOf(uint32_t index) const {
   uint32_t userIndex = 0;
   if (const ir::Op* user = userAfter(index, userIndex)) {
     if (user->opcode == Opcode::SignExtend && values_[index].uses == 1) return destinationOf(userIndex);
-    if (user->opcode == Opcode::Write && home(user->reg).is(Kind::Gpr) && !isNeededAfter(home(user->reg), op_)) {
-      return gprOf(home(user->reg));
-    }
+    const Location target = user->opcode == Opcode::Write ? registers.nextHome(user->reg) : Location{};
+    if (target.is(Kind::Gpr) && !isNeededAfter(target, op_)) return gprOf(target);
   }
   return staysInScratch(index) ? x86::Gp(rax) : freeTemporary(op_).value_or(rax);
 }
 
 x86::Gp BlockEmitter::destination() const { return destinationOf(op_); }
 
-void BlockEmitter::define(const x86::Gp& reg) {
-  Location& location = result().location = locationOf(destination());
+void BlockEmitter::define(const x86::Gp& reg, bool extends) {
+  const x86::Gp target = destination();
+  const bool inPlace = locationOf(reg) == locationOf(target);
+  uint32_t userIndex = 0;
+  const ir::Op* user = userAfter(op_, userIndex);
+  result().narrow = extends && inPlace && result().uses == 1 && user != nullptr && user->opcode == Opcode::Write;
+  if (extends && !result().narrow) code.movsxd(target, reg.r32());
+  Location& location = result().location = locationOf(target);
   if (location == locationOf(rax) && !staysInScratch(op_)) location = code.slot(context.values[op_]);
-  code.move(location, locationOf(reg));
+  code.move(location, locationOf(extends ? target : reg));
 }
 
 std::optional<x86::Xmm> BlockEmitter::floatDestination() const {
   uint32_t userIndex = 0;
   const ir::Op* user = userAfter(op_, userIndex);
   if (user == nullptr || user->opcode != Opcode::Write) return std::nullopt;
-  const Location target = home(user->reg);
+  const Location target = registers.nextHome(user->reg);
   return target.is(Kind::Xmm) && !isNeededAfter(target, op_) ? std::optional(xmmOf(target)) : std::nullopt;
 }
 
-void BlockEmitter::define(const x86::Xmm& reg, bool narrow) {
+void BlockEmitter::define(const x86::Xmm& reg, bool keepsLowHalf) {
   uint32_t userIndex = 0;
-  if (!narrow && floatDestination() == reg) {
+  const ir::Op* user = userAfter(op_, userIndex);
+  if (!keepsLowHalf && floatDestination() == reg) {
     result().location = locationOf(reg);
-  } else if (!narrow && staysInScratch(op_) && userAfter(op_, userIndex)->opcode == Opcode::Write) {
+  } else if (!keepsLowHalf && result().uses == 1 && user != nullptr && user->opcode == Opcode::Write) {
     code.move(result().location = locationOf(xmm0), locationOf(reg));
   } else {
     const x86::Gp target = destination();
-    narrow ? code.vmovd(target.r32(), reg) : code.vmovq(target, reg);
+    keepsLowHalf ? code.vmovd(target.r32(), reg) : code.vmovq(target, reg);
     define(target);
   }
 }
@@ -325,9 +390,10 @@ uint32_t BlockEmitter::site() {
   Site here{.position = {&block_, packet_, repeatable_ ? 0 : op_, Position::Phase::Issued},
             .subject = op_,
             .pending = pending,
-            .registers = &registers_};
+            .registers = registers.map};
   for (uint32_t index = 0; !repeatable_ && index < op_; ++index) {
-    if (values_[index].lastUse >= op_) here.live.push_back({static_cast<Value>(index), values_[index].location});
+    const ValueState& value = values_[index];
+    if (value.lastUse >= op_) here.live.push_back({static_cast<Value>(index), value.location, value.narrow});
   }
   return code.addSite(std::move(here));
 }

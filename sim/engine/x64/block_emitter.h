@@ -6,6 +6,8 @@
 #include "engine/x64/access_runs.h"
 #include "engine/x64/assembly.h"
 #include "engine/x64/facts.h"
+#include "engine/x64/register_cache.h"
+#include "engine/x64/upper_halves.h"
 
 namespace stickler::engine::x64 {
 
@@ -15,10 +17,13 @@ struct ValueState {
   /// The index of the last op that needs it; the number of ops stands for the exits.
   uint32_t lastUse = 0;
   uint32_t uses = 0;
-  /// A comparison that its one user emits itself, as a flag.
+  /// A comparison or a scaled index that its one user emits itself.
   bool deferred = false;
   uint8_t addressSteps = 0;
   bool boxed = false;
+  bool extended = false;
+  /// It is in a host register, whose upper half is not valid.
+  bool narrow = false;
 };
 
 /// Emits the packets of one block, keeping track of where each value is. The emit* functions for the families of ops
@@ -27,17 +32,16 @@ struct ValueState {
 /// rax and rcx belong to the op that is being emitted. Only a result that the very next op takes stays in rax.
 class BlockEmitter {
  public:
-  BlockEmitter(Assembly& assembly, const RegisterMap& registers, Block& block, const Facts& known,
-               int64_t pendingDelta);
+  BlockEmitter(Assembly& assembly, const Region::Node& node, const Knowledge& start, const RegisterMap& usual);
 
   /// Emits all the compilable packets. The values of the last one's exits stay available.
   void emitPackets(bool findsAccessRuns);
+  Knowledge knowledge() const { return {registers.map, facts, pending}; }
 
-  const ir::Packet& packet() const { return block_.packets[packet_]; }
+  const ir::Packet& packet() const { return *node_.packets[packet_]; }
   ValueState& operator[](ir::Value value) { return values_[raw(value)]; }
   ValueState& result() { return values_[op_]; }
   Location at(ir::Value value) const;
-  Location home(ir::Register reg) const { return code.home(reg, registers_); }
   /// The guest register that holds the value, and has not changed since it was read.
   std::optional<ir::Register> sourceRegister(ir::Value value) const;
 
@@ -47,16 +51,16 @@ class BlockEmitter {
   asmjit::Operand operand(ir::Value value, ir::Width width, const x86::Gp& scratch);
   /// Sets the host's flags, and gives the condition under which the value is not zero.
   x86::CondCode test(ir::Value value);
-  x86::CondCode compare(const ir::Op& comparison);
+  x86::CondCode compare(ir::Op comparison);
 
   /// The best register for the op's result. It may hold an operand, so write it last, and after anything that can
   /// leave.
   x86::Gp destination() const;
-  void define(const x86::Gp& reg);
+  /// With `extends`, the result is the sign extension of the register's low half.
+  void define(const x86::Gp& reg, bool extends = false);
   /// The guest's register, if the result is about to be written to one that lives in an xmm register.
   std::optional<x86::Xmm> floatDestination() const;
-  /// `narrow` keeps only the low 32 bits.
-  void define(const x86::Xmm& reg, bool narrow);
+  void define(const x86::Xmm& reg, bool keepsLowHalf);
 
   /// A site from which the interpreter can run the present op, and all after it.
   uint32_t site();
@@ -65,6 +69,7 @@ class BlockEmitter {
 
   Assembly& code;
   Context& context;
+  RegisterCache registers;
   Facts facts;
   /// What has yet to be added to the counter register.
   int64_t pending;
@@ -75,10 +80,16 @@ class BlockEmitter {
   void emitAccessRun(uint32_t first, const AccessRun& run);
   void emitPackets(uint32_t first, size_t count);
   void emitPacket();
+  void emitFetches();
   void emitOp(const ir::Op& op);
+  void emitComputation(ir::Op op);
   void analyseUses();
   void emitRead(const ir::Op& op);
   void emitWrite(const ir::Op& op);
+
+  Operand describe(ir::Value value) const;
+  void widen(ir::Value value);
+  void widenOperands(const ir::Op& op);
 
   const ir::Op* userAfter(uint32_t index, uint32_t& userIndex) const;
   bool isNeededAfter(const Location& location, uint32_t index) const;
@@ -86,19 +97,14 @@ class BlockEmitter {
   x86::Gp destinationOf(uint32_t index) const;
   bool staysInScratch(uint32_t index) const;
 
-  const RegisterMap& registers_;
+  const Region::Node& node_;
   Block& block_;
-  std::vector<ir::Value> needlessExtensions_;
-  std::vector<uint8_t> temporaries_;
-  std::vector<std::pair<ir::Register, uint64_t>> constants_;
+  std::span<const uint8_t> temporaries_;
   std::vector<ValueState> values_;
   uint32_t packet_ = 0;
   uint32_t op_ = 0;
   /// No op of the packet has had an effect yet, so the interpreter can start it again.
   bool repeatable_ = true;
 };
-
-/// Tests the instruction cache for the line of `address`, unless it is known to be the last one fetched.
-void emitFetch(Assembly& code, GuestAddress address, Facts& facts, const Site& site);
 
 }  // namespace stickler::engine::x64

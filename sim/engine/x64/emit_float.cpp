@@ -46,6 +46,23 @@ constexpr uint8_t kRoundImmediates[] = {0, 3, 1, 2};
 
 bool isBetween(FloatOp op, FloatOp first, FloatOp last) { return op >= first && op <= last; }
 
+bool readsSingles(const ir::Op& op) {
+  if (op.floatOp == FloatOp::Custom || isBetween(op.floatOp, FloatOp::FromInt32, FloatOp::FromUint64)) return false;
+  return (op.format == ir::Format::Single) != (op.floatOp == FloatOp::Convert);
+}
+
+/// Goes to `unboxed` unless the upper half of the value is all ones.
+void emitBoxTest(Assembly& code, const Location& value, const Label& unboxed) {
+  if (value.is(Kind::Near)) {
+    code.cmp(x86::dword_ptr(kBase, static_cast<int32_t>(value.number) + 4), -1);
+    code.jne(unboxed);
+    return;
+  }
+  if (!value.is(Kind::Xmm)) code.move(locationOf(xmm0), value);
+  code.vptest(value.is(Kind::Xmm) ? xmmOf(value) : xmm0, code.constant(~lowMask(32), 16));
+  code.jnc(unboxed);
+}
+
 class FloatEmitter {
  public:
   FloatEmitter(BlockEmitter& block, const ir::Op& op)
@@ -308,22 +325,6 @@ bool isFlagsCopy(BlockEmitter& block, Value value) {
 }
 
 }  // namespace
-
-bool readsSingles(const ir::Op& op) {
-  if (op.floatOp == FloatOp::Custom || isBetween(op.floatOp, FloatOp::FromInt32, FloatOp::FromUint64)) return false;
-  return (op.format == ir::Format::Single) != (op.floatOp == FloatOp::Convert);
-}
-
-void emitBoxTest(Assembly& code, const Location& value, const Label& unboxed) {
-  if (value.is(Kind::Near)) {
-    code.cmp(x86::dword_ptr(kBase, static_cast<int32_t>(value.number) + 4), -1);
-    code.jne(unboxed);
-    return;
-  }
-  if (!value.is(Kind::Xmm)) code.move(locationOf(xmm0), value);
-  code.vptest(value.is(Kind::Xmm) ? xmmOf(value) : xmm0, code.constant(~lowMask(32), 16));
-  code.jnc(unboxed);
-}
 
 void emitFloat(BlockEmitter& block, const ir::Op& op) {
   block.code.frame.usesFloat = true;

@@ -9,10 +9,4 @@ namespace stickler::engine::x64 {
 void emitFloat(BlockEmitter& block, const ir::Op& op);
 void emitFloatControl(BlockEmitter& block, const ir::Op& op);
 
-/// Goes to `unboxed` unless the upper half of the value is all ones.
-void emitBoxTest(Assembly& code, const Location& value, const Label& unboxed);
-
-/// The operands of this Float op are singles.
-bool readsSingles(const ir::Op& op);
-
 }  // namespace stickler::engine::x64

@@ -59,7 +59,17 @@ bool emitThreeAddress(BlockEmitter& block, const ir::Op& op, const x86::Gp& targ
   return true;
 }
 
+x86::Gp emitScaledSum(BlockEmitter& block, const ir::Op& op) {
+  const ir::Op& shift = block.packet().definition(op.a);
+  const x86::Gp index = block.inRegister(shift.a, rax);
+  const x86::Gp base = block.inRegister(op.b, rcx);
+  const x86::Gp target = block.destination();
+  block.code.lea(sized(target, op.width), x86::ptr(base, index, block.at(shift.b).number));
+  return target;
+}
+
 x86::Gp emitArithmetic(BlockEmitter& block, ir::Op op) {
+  if (block[op.a].deferred) return emitScaledSum(block, op);
   x86::Gp target = block.destination();
   const bool secondInTarget = block.at(op.b) == locationOf(target);
   if (op.opcode != Opcode::Sub && (secondInTarget || block.at(op.a).is(Kind::Constant))) std::swap(op.a, op.b);
@@ -78,6 +88,9 @@ x86::Gp emitShift(BlockEmitter& block, const ir::Op& op) {
   const int64_t bits = amount.number & (ir::bitsOf(op.width) - 1);
   if (amount.is(Kind::Constant) && (op.opcode == Opcode::RotateRight || bits == 0)) {
     code.emit(Inst::kIdRorx, target, block.registerOrMemory(op.a, op.width, rax), bits);
+  } else if (amount.is(Kind::Constant) && op.opcode == Opcode::ShiftLeft && bits <= 3 && block.at(op.a).is(Kind::Gpr) &&
+             block.at(op.a) != locationOf(target)) {
+    code.lea(target, x86::ptr(0, gprOf(block.at(op.a)), bits));
   } else if (amount.is(Kind::Constant)) {
     code.move(locationOf(target), block.at(op.a));
     code.emit(instructionFor(op.opcode), target, bits);
@@ -190,14 +203,21 @@ x86::Gp emitComputation(BlockEmitter& block, const ir::Op& op) {
 
 }  // namespace
 
-void emitInteger(BlockEmitter& block, const ir::Op& op) {
+bool isScaledSum(const ir::Packet& packet, const ir::Op& op) {
+  if (op.opcode != Opcode::Add) return false;
+  const ir::Op& shift = packet.definition(op.a);
+  return shift.opcode == Opcode::ShiftLeft && shift.width == op.width &&
+         packet.definition(shift.b).opcode == Opcode::Constant && packet.definition(shift.b).immediate <= 3;
+}
+
+void emitInteger(BlockEmitter& block, const ir::Op& op, bool extends) {
   const Location a = block.at(op.a);
   const Location b = block.at(op.b);
   if (op.opcode != Opcode::Select && a.is(Kind::Constant) && b.is(Kind::Constant)) {
     block.result().location = {Kind::Constant, static_cast<int64_t>(ir::evaluateInteger(op, a.number, b.number))};
     return;
   }
-  block.define(emitComputation(block, op));
+  block.define(emitComputation(block, op), extends);
 
   const uint8_t steps = block[op.a].addressSteps;
   const bool smallStep = op.opcode == Opcode::Add && op.width == Width::Bits64 && b.is(Kind::Constant) &&

@@ -4,7 +4,10 @@
 
 namespace stickler::engine::x64 {
 
-/// The ops from Add to Select.
-void emitInteger(BlockEmitter& block, const ir::Op& op);
+/// The ops from Add to Select. With `extends`, the result is the sign extension of the op's.
+void emitInteger(BlockEmitter& block, const ir::Op& op, bool extends);
+
+/// Whether the op adds to a shift that the host can do in the same instruction.
+bool isScaledSum(const ir::Packet& packet, const ir::Op& op);
 
 }  // namespace stickler::engine::x64

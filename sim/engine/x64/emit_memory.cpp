@@ -24,11 +24,11 @@ struct Address {
   }
 };
 
-/// Sets ZF if the address in rcx is not in the data filter.
-void testLine(Assembly& code) {
+/// The data filter's byte for the address in rcx.
+x86::Mem filterEntry(Assembly& code) {
   const MemoryPath& memory = code.runtime.context.memory;
   code.sar(rcx, memory.dataLineBits());
-  code.cmp(code.element(memory.dataFilter(), rcx), 0);
+  return code.element(memory.dataFilter(), rcx);
 }
 
 class AccessEmitter {
@@ -115,9 +115,9 @@ class AccessEmitter {
 
     if (address.base) {
       address.load(code_, rcx);
-      testLine(code_);
+      code_.cmp(filterEntry(code_), kZeroByte);
     } else {
-      code_.cmp(code_.near(memory_.dataFilter()[address.offset >> memory_.dataLineBits()]), 0);
+      code_.cmp(code_.near(memory_.dataFilter()[address.offset >> memory_.dataLineBits()]), kZeroByte);
     }
     const Label admitted = code_.newLabel();
     code_.je(code_.cold([&code = code_, miss, admitted] {
@@ -186,7 +186,7 @@ void emitProbes(BlockEmitter& block, std::span<const AccessRun::Probe> probes, c
   Assembly& code = block.code;
   const ir::Width width = block.context.traits.addressWidth;
   for (const AccessRun::Probe& probe : probes) {
-    const Location home = block.home(probe.base);
+    const Location home = block.registers.home(probe.base);
     const x86::Gp base = home.is(Kind::Gpr) ? gprOf(home) : rax;
     const bool newBase = &probe == probes.data() || std::prev(&probe)->base != probe.base;
     if (newBase) code.move(locationOf(base), home);
@@ -197,8 +197,16 @@ void emitProbes(BlockEmitter& block, std::span<const AccessRun::Probe> probes, c
       steps = 1;
     }
     code.lea(sized(rcx, width), x86::ptr(base, probe.offset));
-    testLine(code);
-    code.je(missing);
+    x86::Mem line = filterEntry(code);
+    if (probe.isDouble) {
+      line.setSize(2);
+      code.movzx(ecx, line);
+      code.cmp(ecx, 0x0101);
+      code.jne(missing);
+    } else {
+      code.cmp(line, kZeroByte);
+      code.je(missing);
+    }
   }
 }
 

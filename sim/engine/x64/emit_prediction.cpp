@@ -49,7 +49,7 @@ void emitCounter(Assembly& code, const Block& block, timing::ExitIndex exit, boo
 
   // The counter is nearly always saturated, and then nothing changes.
   const Label done = code.newLabel();
-  code.cmp(counter, taken ? kStronglyTaken : 0);
+  taken ? code.cmp(counter, kStronglyTaken) : code.cmp(counter, kZeroByte);
   code.jne(code.cold([=, &code] {
     emitCounterStep(code, counter, taken);
     code.jmp(done);

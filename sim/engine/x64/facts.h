@@ -1,43 +1,57 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bitset>
 #include <optional>
 
-#include "ir/packet.h"
+#include "engine/x64/location.h"
 
 namespace stickler::engine::x64 {
 
+using RegisterSet = std::bitset<kTrackedRegisters>;
+
 /// What is known at a point in generated code, so that a check need not be repeated.
 struct Facts {
-  /// Nothing is ever known of higher slots.
-  static constexpr size_t kRegisters = 96;
-  static constexpr bool tracks(ir::Register reg) { return raw(reg) < kRegisters; }
-
   /// An address that was checked against the limit may take this many steps of this size and stay in the guard zones.
   static constexpr uint8_t kMaxSteps = 100;
   static constexpr int64_t kStepBytes = 4096;
 
+  struct Constant {
+    ir::Register reg{};
+    uint64_t value = 0;
+    bool operator==(const Constant&) const = default;
+  };
+
   /// For each register: 0 if it may hold any address, 1 if it was checked or used, and one more for each step since.
-  std::array<uint8_t, kRegisters> addressSteps{};
+  std::array<uint8_t, kTrackedRegisters> addressSteps{};
   /// It holds a properly boxed single.
-  std::bitset<kRegisters> boxed;
-  /// The instruction-cache line that was fetched last.
-  std::optional<uint64_t> fetchedLine;
+  RegisterSet boxed;
+  /// It holds the sign extension of its low half.
+  RegisterSet extended;
   /// It holds the floating-point flags as they now are.
   std::optional<ir::Register> flagsCopy;
+  /// Lines that are in the instruction cache, plus one. Two lines of one set would take the same place here.
+  std::array<uint32_t, 16> fetchedLines{};
+
+  std::optional<uint64_t> constantIn(ir::Register reg) const;
+  void setConstant(ir::Register reg, std::optional<uint64_t> value);
 
   /// Keeps what both know.
-  void meet(const Facts& other) {
-    for (size_t reg = 0; reg < kRegisters; ++reg) {
-      const auto [fewer, more] = std::minmax(addressSteps[reg], other.addressSteps[reg]);
-      addressSteps[reg] = fewer == 0 ? 0 : more;
-    }
-    boxed &= other.boxed;
-    if (fetchedLine != other.fetchedLine) fetchedLine.reset();
-    if (flagsCopy != other.flagsCopy) flagsCopy.reset();
-  }
+  void meet(const Facts& other);
+  bool implies(const Facts& other) const;
+  bool operator==(const Facts&) const = default;
+
+ private:
+  /// A register's number gives its place.
+  std::array<std::optional<Constant>, 16> constants_;
+};
+
+/// All that the code before a point passes on to the code after it.
+struct Knowledge {
+  RegisterMap registers;
+  Facts facts;
+  /// What has yet to be added to the counter register.
+  int64_t pending = 0;
 };
 
 }  // namespace stickler::engine::x64

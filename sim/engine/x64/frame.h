@@ -56,8 +56,6 @@ enum class Service : uint8_t {
   Fault,
   /// Leave, to have the site's block optimised.
   Hot,
-  /// Leave, because a hoisted check failed.
-  Refuted,
   EndOfSlice,
   FindTarget,
   Fetch,
@@ -74,6 +72,7 @@ struct Site {
   struct Live {
     ir::Value value{};
     Location location;
+    bool narrow = false;
   };
 
   /// Without a block, the guest's pc is in rax.
@@ -82,7 +81,7 @@ struct Site {
   uint32_t subject = 0;
   /// What has yet to be added to the counter register.
   int64_t pending = 0;
-  const RegisterMap* registers = nullptr;
+  RegisterMap registers;
   std::vector<Live> live;
 };
 

@@ -5,9 +5,10 @@
 #include <cstring>
 
 #include "engine/x64/fault_guard.h"
-#include "engine/x64/hoisting.h"
+#include "engine/x64/fusion.h"
+#include "engine/x64/peeling.h"
 #include "engine/x64/region_emitter.h"
-#include "engine/x64/register_allocation.h"
+#include "engine/x64/register_demand.h"
 #include "engine/x64/thunks.h"
 #include "support/bits.h"
 #include "support/error.h"
@@ -61,34 +62,34 @@ bool Jit::tryRun(Cycles deadline, uint64_t retiredLimit) {
   if (block.code == nullptr && (block.compilablePackets == 0 || block.heat++ < options_.compileAfter)) return false;
   if (!runtime_.setBounds(deadline, retiredLimit)) return false;
 
-  const Mode mode{context_.state.countsEvents, context_.memory.filtersData()};
-  if (std::exchange(mode_, mode) != mode) flush();
+  const Mode mode{context_.state.countsEvents, context_.memory.filtersData(),
+                  runtime_.mode.expectsInterrupts || deadline != kNever};
+  if (std::exchange(runtime_.mode, mode) != mode) flush();
   if (block.code == nullptr) {
     if (cache_.empty()) start();
-    install(profiledRegion(context_, block), runtime_.standardMap);
+    install(profiledRegion(context_, block));
     if (block.code == nullptr) return false;
   }
 
   const FaultGuard guard(cache_, runtime_.thunks.fault, runtime_.frame.faultingCode);
   const Service reason = runtime_.run(block);
   if (reason == Service::Hot) optimise(*context_.position.block);
-  if (reason == Service::Refuted) {
-    context_.position.block->refutesHoisting = true;
-    flush();
-  }
   return true;
 }
 
 void Jit::optimise(Block& root) {
   Region region = optimisedRegion(context_, root);
-  hoistLoopChecks(context_, region);
-  install(region, runtime_.regionMaps.emplace_back(allocateRegisters(region, runtime_.standardMap, context_.traits)));
+  fuseIdioms(region);
+  peelLoops(region);
+  placeSliceTests(region, runtime_.mode.expectsInterrupts);
+  measureDemand(region, runtime_.standardMap);
+  install(region);
 }
 
-void Jit::install(const Region& region, const RegisterMap& registers) {
+void Jit::install(const Region& region) {
   for (const Region::Node& node : region.nodes) touched_.push_back(node.block);
   const std::span<uint8_t> allowed = cache_.first(options_.codeCacheBytes * context_.blocks.scale());
-  const EmittedRegion emitted = emitRegion(runtime_, region, registers, allowed.subspan(usedBytes_));
+  const EmittedRegion emitted = emitRegion(runtime_, region, allowed.subspan(usedBytes_));
   if (emitted.bytes == 0) return flush();
   usedBytes_ = std::min(alignUp(usedBytes_ + emitted.bytes, kCodeAlignment), allowed.size());
 
@@ -104,7 +105,7 @@ void Jit::install(const Region& region, const RegisterMap& registers) {
   }
   // A member's own code now runs only if it is reached from outside, so its count starts again.
   for (const Region::Node& node : region.nodes) {
-    if (node.block->code != nullptr) node.block->heat = runsBeforeOptimising();
+    if (node.block->code != nullptr && !node.isInlined) node.block->heat = runsBeforeOptimising();
   }
 }
 

@@ -28,22 +28,14 @@ class Jit {
   void flush();
 
  private:
-  /// What all generated code was compiled for.
-  struct Mode {
-    bool countsEvents = false;
-    bool filtersData = false;
-    bool operator==(const Mode&) const = default;
-  };
-
   void start();
-  void install(const Region& region, const RegisterMap& registers);
+  void install(const Region& region);
   void optimise(Block& root);
   uint32_t runsBeforeOptimising() const;
 
   Context& context_;
   const Options options_;
   Runtime runtime_;
-  Mode mode_;
   std::span<uint8_t> cache_;
   size_t thunkBytes_ = 0;
   size_t usedBytes_ = 0;

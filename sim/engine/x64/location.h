@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <optional>
 
 #include "ir/packet.h"
 
@@ -24,22 +24,38 @@ struct Location {
   bool operator==(const Location&) const = default;
 };
 
-/// Which guest registers live in host registers. All others live in the CpuState.
+/// Nothing is known of higher slots, and they never live in host registers.
+constexpr size_t kTrackedRegisters = 96;
+constexpr bool isTracked(ir::Register reg) { return raw(reg) < kTrackedRegisters; }
+
+/// Which guest register each host register holds. All others live in the CpuState.
 struct RegisterMap {
-  struct Binding {
-    ir::Register guest{};
-    Location host;
+  static constexpr size_t kSeats = kAllocatableGprs.size() + kAllocatableXmms.size();
+  static constexpr uint8_t kNobody = UINT8_MAX;
+
+  struct Seat {
+    uint8_t slot = kNobody;
     /// The CpuState's copy may be stale.
-    bool written = true;
+    bool dirty : 1 = false;
+    /// Only the low half is valid, and the value is its sign extension. A narrow seat is dirty.
+    bool narrow : 1 = false;
+
+    bool isTaken() const { return slot != kNobody; }
+    ir::Register guest() const { return ir::Register{slot}; }
   };
 
-  std::vector<Binding> bindings;
+  std::array<Seat, kSeats> seats;
 
-  const Binding* find(ir::Register guest) const {
-    for (const Binding& binding : bindings) {
-      if (binding.guest == guest) return &binding;
+  static constexpr Location host(size_t seat) {
+    return seat < kAllocatableGprs.size()
+               ? Location{Location::Kind::Gpr, kAllocatableGprs[seat]}
+               : Location{Location::Kind::Xmm, kAllocatableXmms[seat - kAllocatableGprs.size()]};
+  }
+  std::optional<size_t> find(ir::Register guest) const {
+    for (size_t seat = 0; isTracked(guest) && seat < kSeats; ++seat) {
+      if (seats[seat].guest() == guest) return seat;
     }
-    return nullptr;
+    return std::nullopt;
   }
 };
 

@@ -1,22 +1,25 @@
 #include "engine/x64/region.h"
 
 #include <algorithm>
+#include <map>
 #include <queue>
-#include <unordered_map>
 
+#include "engine/x64/layout.h"
 #include "engine/x64/runtime.h"
 
 namespace stickler::engine::x64 {
 namespace {
 
-// A block joins the region if it ran once for so many runs of the root.
-constexpr uint64_t kRootRunsPerMember = 200;
+using Node = Region::Node;
+
+// A block joins the region, or a call is inlined, if it ran once for so many runs of the root.
+constexpr uint64_t kRootRunsPerMember = 200, kRootRunsPerInlinedCall = 16;
 constexpr uint64_t kLongLoopTrips = 32;
 constexpr uint8_t kMaxCopies = 6;
+constexpr size_t kMaxCalleePackets = 64;
+constexpr unsigned kMaxInliningDepth = 2;
 
-bool isCall(const Block& block, timing::ExitIndex index) {
-  return block.exit(index) != nullptr && block.exit(index)->kind == ir::ExitKind::Call;
-}
+bool is(const ir::Exit* exit, ir::ExitKind kind) { return exit != nullptr && exit->kind == kind; }
 
 bool reachesEnd(const Block& block) { return block.compilablePackets == block.packets.size(); }
 
@@ -29,148 +32,185 @@ void resolveEdges(Context& context, Block& block) {
   }
 }
 
-/// The block that runs next in the same function, if the profile tells.
-Block* follower(Context& context, const Block& block, timing::ExitIndex index) {
+/// Where an edge leads, if the profile tells. It does not for a return.
+Block* targetOf(Context& context, const Block& block, timing::ExitIndex index) {
   const Edge& edge = block.edges[index];
   const ir::Exit* exit = block.exit(index);
-  if (!reachesEnd(block) || !edge.resolved) return nullptr;
-  if (isCall(block, index)) return context.blocks.find(block.last().next());
   if (exit == nullptr || !exit->indirect()) return edge.target;
   const bool oneTarget = exit->kind != ir::ExitKind::Return && edge.count > edge.targetChanges * 16;
   return oneTarget ? context.blocks.find(edge.lastTarget) : nullptr;
 }
 
-/// A hot edge, as blocks.
-struct Link {
-  Block* from;
-  Block* to;
-  uint64_t count;
-};
-
-std::vector<Block*> gather(Context& context, Block& root) {
-  const uint64_t enough = std::max<uint64_t>(root.runs() / kRootRunsPerMember, 1);
-  const auto colder = [](const Link& a, const Link& b) { return a.count < b.count; };
-  std::priority_queue<Link, std::vector<Link>, decltype(colder)> frontier;
-  frontier.push({nullptr, &root, 0});
-  std::vector<Block*> members;
+/// Whether a function's usual paths are short, and all end in a return.
+bool isWorthInlining(Context& context, Block& entry) {
+  std::vector<const Block*> hot{&entry};
   size_t packets = 0;
-  while (!frontier.empty()) {
-    Block* block = frontier.top().to;
-    frontier.pop();
-    if (packets + block->packets.size() > kMaxRegionPackets || std::ranges::count(members, block) != 0) continue;
-    members.push_back(block);
-    packets += block->packets.size();
-    resolveEdges(context, *block);
-    for (timing::ExitIndex index = 0; index < block->edges.size(); ++index) {
-      Block* next = follower(context, *block, index);
-      if (next == nullptr || next->headsLongLoop || next->timesOptimised >= kMaxCopies) continue;
-      if (block->edges[index].count >= enough) frontier.push({block, next, block->edges[index].count});
+  for (size_t next = 0; next < hot.size(); ++next) {
+    const Block& block = *hot[next];
+    packets += block.packets.size();
+    if (packets > kMaxCalleePackets || !reachesEnd(block) || block.headsLongLoop) return false;
+    for (timing::ExitIndex index = 0; index < block.edges.size(); ++index) {
+      const ir::Exit* exit = block.exit(index);
+      if (block.edges[index].count * 16 <= block.runs() || is(exit, ir::ExitKind::Return)) continue;
+      const Block* target =
+          is(exit, ir::ExitKind::Call) ? context.blocks.find(block.last().next()) : targetOf(context, block, index);
+      if (target == nullptr) return false;
+      if (std::ranges::count(hot, target) == 0) hot.push_back(target);
     }
   }
-  return members;
+  return entry.runs() != 0;
 }
 
-/// Orders blocks along their likeliest edges. A join waits for its other hot predecessors, so that what they all know
-/// is still known there.
-class Layout {
+Node nodeFor(Context& context, Block& block) {
+  resolveEdges(context, block);
+  Node node{.block = &block, .ways = std::vector<Region::Way>(block.edges.size())};
+  node.packets.reserve(block.compilablePackets);
+  for (size_t index = 0; index < block.compilablePackets; ++index) node.packets.push_back(&block.packets[index]);
+  for (timing::ExitIndex index = 0; index < node.ways.size(); ++index) {
+    node.ways[index] = {.count = block.edges[index].count, .callsOut = is(block.exit(index), ir::ExitKind::Call)};
+  }
+  return node;
+}
+
+/// Grows a region from its root, along the hottest edge that leaves it.
+class Gatherer {
  public:
-  Layout(Context& context, const std::vector<Block*>& members) : unplaced_(members) {
-    for (Block* block : members) {
-      for (timing::ExitIndex index = 0; index < block->edges.size(); ++index) {
-        Block* next = follower(context, *block, index);
-        if (std::ranges::count(members, next) != 0) links_.push_back({block, next, block->edges[index].count});
-      }
-    }
-    std::ranges::stable_sort(links_, std::greater{}, &Link::count);
+  Gatherer(Context& context, Block& root) : context_(context), rootRuns_(root.runs()) {
+    frontier_.push({.to = {&root, 0}});
   }
 
-  std::vector<Block*> order() {
-    std::vector<Block*> placed;
-    for (Block* next = unplaced_.front(); next != nullptr; next = choose(next)) {
-      placed.push_back(next);
-      std::erase(unplaced_, next);
-      std::erase_if(links_, [next](const Link& link) { return link.to == next; });
+  std::vector<Node> gather() && {
+    for (size_t packets = 0; !frontier_.empty();) {
+      const Place place = frontier_.top().to;
+      frontier_.pop();
+      if (packets + place.first->packets.size() > kMaxRegionPackets || members_.contains(place)) continue;
+      packets += place.first->packets.size();
+      add(place);
     }
-    return placed;
+    for (const Link& link : links_) {
+      const auto found = members_.find(link.to);
+      if (found == members_.end()) continue;
+      Region::Way& way = nodes_[link.from].ways[link.exit];
+      way.successor = found->second;
+      way.callsOut = way.callsOut && !link.entersCallee;
+    }
+    return std::move(nodes_);
   }
 
  private:
-  bool isPlaced(const Block* block) const { return std::ranges::find(unplaced_, block) == unplaced_.end(); }
+  /// One inlined call. The first stands for the root's own function.
+  struct Activation {
+    size_t caller = 0;
+    GuestAddress returnAddress{};
+    unsigned depth = 0;
+    /// This call's share of the callee's counts.
+    double share = 1;
+  };
+  /// A block in an activation.
+  using Place = std::pair<Block*, size_t>;
 
-  bool waits(const Link& link) const {
-    return std::ranges::any_of(links_, [&](const Link& other) {
-      const bool closesLoop = other.to->start() <= other.from->last().pc;
-      return other.to == link.to && !closesLoop && other.count * 4 >= link.count && !isPlaced(other.from);
-    });
-  }
+  struct Link {
+    uint64_t count = 0;
+    size_t from = 0;
+    timing::ExitIndex exit = 0;
+    Place to;
+    bool entersCallee = false;
 
-  Block* choose(const Block* previous) const {
-    const Link* hottest = nullptr;
-    const Link* ready = nullptr;
-    for (const Link& link : links_) {
-      if (!isPlaced(link.from)) continue;
-      if (hottest == nullptr) hottest = &link;
-      if (link.count * 8 < hottest->count) break;
-      if (waits(link)) continue;
-      if (link.from == previous) return link.to;
-      if (ready == nullptr) ready = &link;
+    bool operator<(const Link& other) const { return count < other.count; }
+  };
+
+  void add(const Place& place) {
+    const auto [block, activation] = place;
+    members_.emplace(place, nodes_.size());
+    Node& node = nodes_.emplace_back(nodeFor(context_, *block));
+    node.isInlined = activation != 0;
+    for (timing::ExitIndex index = 0; index < node.ways.size(); ++index) {
+      uint64_t& count = node.ways[index].count;
+      count = static_cast<uint64_t>(static_cast<double>(count) * activations_[activation].share);
+      if (!reachesEnd(*block) || !block->edges[index].resolved) continue;
+      Link link{count, nodes_.size() - 1, index};
+      link.to = follower(place, index, count);
+      link.entersCallee = link.to.second > activation;
+      const Block* next = link.to.first;
+      if (next == nullptr) continue;
+      links_.push_back(link);
+      const bool isCopiedEnough = link.to.second == 0 && next->timesOptimised >= kMaxCopies;
+      if (!next->headsLongLoop && !isCopiedEnough && count != 0 && count >= rootRuns_ / kRootRunsPerMember) {
+        frontier_.push(link);
+      }
     }
-    return ready != nullptr ? ready->to : hottest != nullptr ? hottest->to : nullptr;
   }
 
-  std::vector<Block*> unplaced_;
-  /// Those that lead to unplaced blocks, hottest first.
+  Place follower(const Place& from, timing::ExitIndex index, uint64_t count) {
+    const auto [block, activation] = from;
+    const Activation current = activations_[activation];
+    if (is(block->exit(index), ir::ExitKind::Return) && activation != 0) {
+      return {context_.blocks.find(current.returnAddress), current.caller};
+    }
+    Block* target = targetOf(context_, *block, index);
+    if (!is(block->exit(index), ir::ExitKind::Call)) return {target, activation};
+    if (target == nullptr || current.depth == kMaxInliningDepth || count <= rootRuns_ / kRootRunsPerInlinedCall ||
+        !isWorthInlining(context_, *target)) {
+      return {context_.blocks.find(block->last().next()), activation};
+    }
+    const double share = static_cast<double>(count) / static_cast<double>(target->runs());
+    activations_.push_back({activation, block->last().next(), current.depth + 1, share});
+    return {target, activations_.size() - 1};
+  }
+
+  Context& context_;
+  const uint64_t rootRuns_;
+  std::vector<Activation> activations_{1};
+  std::priority_queue<Link> frontier_;
   std::vector<Link> links_;
+  std::map<Place, size_t> members_;
+  std::vector<Node> nodes_;
 };
 
-Region::Node nodeFor(Block& block) {
-  return {
-      .block = &block, .weight = block.runs(), .successors = decltype(Region::Node::successors)(block.edges.size())};
-}
-
-/// Fills in the edges between nodes, and gives how often control leaves other than by a call.
-uint64_t connect(Context& context, Region& region) {
-  std::unordered_map<const Block*, size_t> indices;
-  for (const Region::Node& node : region.nodes) indices.emplace(node.block, indices.size());
+/// Other code may enter at the root, and at the head of each loop of the root's function.
+void chooseEntries(std::vector<Node>& nodes) {
   uint64_t departures = 0;
-  for (size_t from = 0; from < region.nodes.size(); ++from) {
-    const Block& block = *region.nodes[from].block;
-    for (timing::ExitIndex index = 0; index < block.edges.size(); ++index) {
-      const Edge& edge = block.edges[index];
-      const auto found = indices.find(follower(context, block, index));
-      departures += found == indices.end() ? edge.count : 0;
-      region.crossings += found == indices.end() || isCall(block, index) ? edge.count : 0;
-      if (found == indices.end()) continue;
-
-      Region::Node& to = region.nodes[found->second];
-      region.nodes[from].successors[index] = found->second;
-      to.followsCheckpoint |= edge.checkpoint || isCall(block, index);
-      to.isRevisited |= found->second <= from;
-      if (found->second <= from && edge.count * 8 >= to.weight) to.loopEnd = from;
+  std::vector<bool> headsLoop(nodes.size());
+  for (size_t from = 0; from < nodes.size(); ++from) {
+    for (const Region::Way& way : nodes[from].ways) {
+      departures += way.successor ? 0 : way.count;
+      if (way.successor && *way.successor <= from && way.count * 8 >= nodes[*way.successor].weight()) {
+        headsLoop[*way.successor] = true;
+      }
     }
   }
-  return departures;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    Node& node = nodes[index];
+    if (node.isInlined) continue;
+    node.isEntry = index == 0 || (headsLoop[index] && !node.packets.empty());
+    node.block->headsLongLoop = node.isEntry && headsLoop[index] && node.weight() > departures * kLongLoopTrips;
+    ++node.block->timesOptimised;
+  }
 }
 
 }  // namespace
 
 Region profiledRegion(Context& context, Block& block) {
-  resolveEdges(context, block);
-  Region region{.tier = Tier::Profiled, .nodes = {nodeFor(block)}};
-  region.nodes.front().isEntry = true;
+  Region region{.tier = Tier::Profiled};
+  region.nodes.emplace_back(nodeFor(context, block)).isEntry = true;
   return region;
 }
 
 Region optimisedRegion(Context& context, Block& root) {
-  Region region{.tier = Tier::Optimised};
-  for (Block* block : Layout(context, gather(context, root)).order()) region.nodes.push_back(nodeFor(*block));
-  const uint64_t departures = connect(context, region);
-  for (Region::Node& node : region.nodes) {
-    node.isEntry = node.block == &root || (node.loopEnd && node.block->compilablePackets != 0);
-    node.block->headsLongLoop = node.isEntry && node.loopEnd && node.weight > departures * kLongLoopTrips;
-    ++node.block->timesOptimised;
-  }
+  Region region{.tier = Tier::Optimised, .nodes = layOut(Gatherer(context, root).gather())};
+  chooseEntries(region.nodes);
   return region;
+}
+
+void placeSliceTests(Region& region, bool expectsInterrupts) {
+  for (size_t from = 0; from < region.nodes.size(); ++from) {
+    Node& node = region.nodes[from];
+    for (timing::ExitIndex index = 0; index < node.ways.size(); ++index) {
+      Region::Way& way = node.ways[index];
+      if (!way.successor || way.callsOut) continue;
+      way.testsSlice = expectsInterrupts ? node.block->edges[index].checkpoint : *way.successor <= from;
+    }
+  }
 }
 
 }  // namespace stickler::engine::x64

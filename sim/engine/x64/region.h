@@ -1,46 +1,68 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
 #include "engine/context.h"
-#include "engine/x64/facts.h"
+#include "engine/x64/location.h"
 
 namespace stickler::engine::x64 {
 
 enum class Tier : uint8_t { Profiled, Optimised };
 
-/// Blocks that are compiled together, with one assignment of registers. It has no callee in it.
+/// For each guest register, what it is worth to have it in a host register.
+using Demand = std::array<uint16_t, kTrackedRegisters>;
+
+/// Blocks that are compiled together. A block may be in it more than once.
 struct Region {
+  /// One for each edge of a node's block.
+  struct Way {
+    /// The node that runs next, if it is in the region. For an indirect jump it is the only target seen.
+    std::optional<size_t> successor;
+    /// How often it was taken, by the profile.
+    uint64_t count = 0;
+    /// It calls other code, and its successor is where that returns to.
+    bool callsOut = false;
+    /// On the way to its successor, it tests whether the slice is over.
+    bool testsSlice = false;
+  };
+
   struct Node {
     Block* block = nullptr;
-    /// How often it ran, by the profile.
-    uint64_t weight = 0;
-    /// For each edge, the node that runs next, if it is in the region. After a call that is the code returned to, and
-    /// for an indirect jump it is the only target seen.
-    std::vector<std::optional<size_t>> successors;
+    /// The compilable packets, or others that together do the same.
+    std::vector<const ir::Packet*> packets;
+    std::vector<Way> ways;
+    /// It is part of a callee, copied for one caller.
+    bool isInlined = false;
     /// Code outside the region may jump here.
     bool isEntry = false;
-    /// An edge from this node or a later one leads here.
-    bool isRevisited = false;
-    bool followsCheckpoint = false;
-    /// The last node of the loop that this one heads.
-    std::optional<size_t> loopEnd;
-    /// What every edge into an entry or a revisited node must establish.
-    Facts required;
+    /// For the head of a loop's later turns, that of its first turn.
+    std::optional<size_t> firstTurn;
+    /// At the start, and after each packet. A profiled region has none.
+    std::vector<Demand> demand;
+
+    uint64_t weight() const {
+      uint64_t sum = 0;
+      for (const Way& way : ways) sum += way.count;
+      return sum;
+    }
   };
 
   Tier tier{};
-  /// In the order of their code. The first is the root.
+  /// In the order of their code. The first is the root, and each other has an edge from an earlier one.
   std::vector<Node> nodes;
-  /// How often control leaves it, calls included, by the profile.
-  uint64_t crossings = 0;
+  /// Owns the packets that no block has.
+  std::deque<ir::Packet> rewritten;
 };
 
 /// The block alone, to be compiled with counters on its edges.
 Region profiledRegion(Context& context, Block& block);
 
-/// The root with the blocks that often follow it, laid out so that the likely edges fall through.
+/// The root with the blocks that often follow it, those of small callees too, in the order of their likely edges.
 Region optimisedRegion(Context& context, Block& root);
+
+/// Puts a test on every cycle, and with `expectsInterrupts` wherever an interrupt can be taken.
+void placeSliceTests(Region& region, bool expectsInterrupts);
 
 }  // namespace stickler::engine::x64

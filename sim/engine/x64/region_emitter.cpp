@@ -1,22 +1,23 @@
 #include "engine/x64/region_emitter.h"
 
 #include "engine/x64/block_emitter.h"
-#include "engine/x64/emit_float.h"
-#include "engine/x64/emit_prediction.h"
-#include "engine/x64/thunks.h"
+#include "engine/x64/departures.h"
+#include "engine/x64/joins.h"
 
 namespace stickler::engine::x64 {
 namespace {
 
-using ir::ExitKind;
 using Node = Region::Node;
 using namespace asmjit::x86::regs;
+
+/// Code on an edge that a branch takes costs a jump too.
+constexpr uint64_t kBranchWeight = 3;
 
 uint8_t assumptionsOf(const Region& region) {
   uint8_t assumptions = 0;
   for (const Node& node : region.nodes) {
-    for (const ir::Packet& packet : std::span(node.block->packets).first(node.block->compilablePackets)) {
-      for (const ir::Op& op : packet.ops) {
+    for (const ir::Packet* packet : node.packets) {
+      for (const ir::Op& op : packet->ops) {
         if (op.opcode == ir::Opcode::Float) assumptions |= kAssumeHostFloat;
         if (op.opcode == ir::Opcode::RequireUnit)
           assumptions |= assumeEnabled(op.unit) | (op.dirties ? assumeDirty(op.unit) : 0);
@@ -26,44 +27,22 @@ uint8_t assumptionsOf(const Region& region) {
   return assumptions;
 }
 
-/// One way out of a node, with all that is known when it is taken.
-struct Departure {
-  const Node* node = nullptr;
-  timing::ExitIndex index = 0;
-  Facts facts;
-  /// Without the edge's own cost.
-  int64_t pending = 0;
-  Location computedTarget;
-
-  Block& block() const { return *node->block; }
-  Edge& edge() const { return block().edges[index]; }
-  const ir::Exit* exit() const { return block().exit(index); }
-  bool is(ExitKind kind) const { return exit() != nullptr && exit()->kind == kind; }
-  bool indirect() const { return exit() != nullptr && exit()->indirect(); }
-  std::optional<size_t> successor() const { return node->successors[index]; }
-  int64_t pendingAfter() const { return pending + counterDelta(edge().cost.cycles); }
-};
-
-/// Joins the code of a region's blocks: edges, calls, returns, and the ways in and out.
+/// Joins the code of a region's blocks, with the edges between them and the ways in.
 ///
 /// Static costs are added to the counter register as late as can be. Each node has a fixed amount that is still pending
 /// when it starts, so most forward edges need no code at all.
 class RegionEmitter {
  public:
-  RegionEmitter(Runtime& runtime, const Region& region, const RegisterMap& registers, std::span<uint8_t> space)
+  RegionEmitter(Runtime& runtime, const Region& region, std::span<uint8_t> space)
       : code_(runtime, space),
         context_(runtime.context),
         region_(region),
-        registers_(registers),
         standard_(runtime.standardMap),
+        usual_(standard_),
         assumptions_(assumptionsOf(region)),
+        joins_(region, standard_, context_.traits),
         starts_(region.nodes.size()) {
-    for (size_t index = 0; index < starts_.size(); ++index) {
-      const Node& node = region.nodes[index];
-      starts_[index].label = code_.newLabel();
-      if (node.isEntry || node.isRevisited) starts_[index].facts = node.required;
-      if (node.isEntry || node.followsCheckpoint) starts_[index].pending = 0;
-    }
+    for (Start& start : starts_) start.label = code_.newLabel();
   }
 
   EmittedRegion emit() {
@@ -82,74 +61,73 @@ class RegionEmitter {
  private:
   struct Start {
     Label label;
-    std::optional<Facts> facts;
-    std::optional<int64_t> pending;
-    /// Edges into the node that have code of their own, not yet emitted.
+    /// Branches to the node whose edges may need code of their own, not yet emitted.
     std::vector<std::pair<Label, Departure>> waiting;
   };
 
-  uint32_t siteAt(Block* block, const RegisterMap& registers, int64_t pending = 0, bool checkpoint = false) {
-    return code_.addSite(
-        {.position = {.block = block, .checkpoint = checkpoint}, .pending = pending, .registers = &registers});
-  }
-
   void emitEntry(size_t index) {
     Block* block = region_.nodes[index].block;
+    const auto leave = [&](Service service) {
+      return code_.coldRequest(service, code_.addSite({.position = {block}, .registers = standard_}));
+    };
     result_.entries.emplace_back(block, code_.here());
     if (assumptions_ != 0) {
       code_.test(code_.near(code_.frame.failedAssumptions), assumptions_);
-      code_.jnz(code_.coldRequest(Service::Leave, siteAt(block, standard_)));
+      code_.jnz(leave(Service::Leave));
     }
     if (region_.tier == Tier::Profiled) {
       code_.mov(rcx, asmjit::imm(&block->heat));
       code_.sub(x86::dword_ptr(rcx), 1);
-      code_.jz(code_.coldRequest(Service::Hot, siteAt(block, standard_)));
+      code_.jz(leave(Service::Hot));
     }
-    switchRegisters(standard_, registers_);
-    emitArrival(index, {});
-  }
-
-  void switchRegisters(const RegisterMap& from, const RegisterMap& to) {
-    for (size_t index = 0; index < from.bindings.size(); ++index) {
-      const RegisterMap::Binding& old = from.bindings[index];
-      if (old.guest == to.bindings[index].guest) continue;
-      if (old.written) code_.move(code_.slot(context_.state[old.guest]), old.host);
-      code_.move(old.host, code_.slot(context_.state[to.bindings[index].guest]));
-    }
+    emitRebinding(code_, standard_, joins_.settle(index).registers);
+    emitJump(index);
   }
 
   void emitNode(size_t index) {
     const Node& node = region_.nodes[index];
-    Start& start = starts_[index];
-    if (!fallsThrough_ && !start.waiting.empty()) {
-      // One edge can have its code just before the node, and so save a jump.
-      const auto hottest =
-          std::ranges::max_element(start.waiting, {}, [](const auto& way) { return way.second.edge().count; });
-      const auto [label, departure] = *hottest;
-      start.waiting.erase(hottest);
-      emitEdgeAt(label, departure);
-    }
-    if (node.loopEnd) code_.align(asmjit::AlignMode::kCode, 16);
-    code_.bind(start.label);
+    const Knowledge& known = joins_.settle(index);
+    bindStart(index);
     next_ = index + 1;
     fallsThrough_ = false;
+    if (joins_.isRevisited(index)) usual_ = known.registers;
 
-    BlockEmitter block(code_, registers_, *node.block, *start.facts, *start.pending);
+    BlockEmitter block(code_, node, known, usual_);
     block.emitPackets(region_.tier == Tier::Optimised);
-    const auto compiled = static_cast<uint32_t>(node.block->compilablePackets);
+    const auto compiled = static_cast<uint32_t>(node.packets.size());
     if (compiled == node.block->packets.size()) return emitExits(node, block);
-    code_.request(
-        Service::Leave,
-        code_.addSite({.position = {node.block, compiled}, .pending = block.pending, .registers = &registers_}));
+    code_.request(Service::Leave, code_.addSite({.position = {node.block, compiled},
+                                                 .pending = block.pending,
+                                                 .registers = block.registers.map}));
+  }
+
+  void bindStart(size_t index) {
+    auto& waiting = starts_[index].waiting;
+    std::vector<Label> direct{starts_[index].label};
+    std::erase_if(waiting, [&](const auto& branch) {
+      if (needsCode(branch.second)) return false;
+      direct.push_back(branch.first);
+      return true;
+    });
+    if (!fallsThrough_ && !waiting.empty()) {
+      // One edge can have its code just before the node, and so save a jump.
+      const auto hottest =
+          std::ranges::max_element(waiting, {}, [](const auto& branch) { return branch.second.way().count; });
+      emitEdgeAt(hottest->first, hottest->second);
+      waiting.erase(hottest);
+    }
+    if (joins_.isRevisited(index)) code_.align(asmjit::AlignMode::kCode, 16);
+    for (const Label& label : direct) code_.bind(label);
   }
 
   void emitExits(const Node& node, BlockEmitter& block) {
-    const auto departure = [&](timing::ExitIndex index) {
+    const auto departure = [&](timing::ExitIndex index, uint64_t weight) {
       const ir::Exit* exit = node.block->exit(index);
-      const Departure way{&node, index, block.facts, block.pending,
-                          exit != nullptr ? block.at(exit->computedTarget) : Location{}};
-      announce(way);
-      return way;
+      const Departure leaving{&node, index, block.knowledge(),
+                              exit != nullptr ? block.at(exit->computedTarget) : Location{}};
+      const Region::Way& way = node.ways[index];
+      if (way.successor >= next_) joins_.arrive(*way.successor, arrival(leaving), way.count * weight);
+      return leaving;
     };
     const auto conditional = [&](timing::ExitIndex index) {
       return node.block->exit(index) != nullptr && node.block->exit(index)->conditional();
@@ -158,203 +136,91 @@ class RegionEmitter {
     for (; conditional(index); ++index) {
       const x86::CondCode condition = block.test(node.block->exit(index)->condition);
       if (conditional(index + 1) || !belongsInLine(node, index, index + 1)) {
-        code_.j(condition, labelFor(departure(index)));
+        code_.j(condition, labelFor(departure(index, kBranchWeight)));
         continue;
       }
-      code_.j(x86::negateCond(condition), labelFor(departure(index + 1)));
+      code_.j(x86::negateCond(condition), labelFor(departure(index + 1, kBranchWeight)));
       break;
     }
-    emitEdge(departure(index));
+    emitEdge(departure(index, 1));
   }
 
   /// Of two edges, the one whose code follows the branch costs one jump less.
   bool belongsInLine(const Node& node, timing::ExitIndex edge, timing::ExitIndex other) const {
-    const auto merit = [&](timing::ExitIndex index) {
-      return node.block->edges[index].count * (node.successors[index] == next_ ? 2 : 1);
-    };
-    return merit(edge) > merit(other);
+    const auto merit = [&](const Region::Way& way) { return way.count * (way.successor == next_ ? 2 : 1); };
+    return merit(node.ways[edge]) > merit(node.ways[other]);
   }
 
-  /// Tells the successor what this edge knows. Its code may come later, but the successor's must agree with it.
-  void announce(const Departure& way) {
-    if (!way.successor()) return;
-    const Node& node = region_.nodes[*way.successor()];
-    Start& start = starts_[*way.successor()];
-    if (!start.pending) start.pending = way.pendingAfter();
-    if (node.isEntry || node.isRevisited) return;
-    const Facts known = way.is(ExitKind::Call) ? Facts{} : way.facts;
-    start.facts ? start.facts->meet(known) : void(start.facts = known);
+  /// What is known at the far end of an edge.
+  Knowledge arrival(const Departure& departure) const {
+    if (departure.way().callsOut) return {standard_};
+    return {departure.known.registers, departure.known.facts, departure.pendingAfter()};
   }
 
-  Label labelFor(const Departure& way) {
-    if (!way.successor()) return code_.cold([this, way] { emitEdge(way); });
-    Start& start = starts_[*way.successor()];
-    const bool needsCode = way.edge().checkpoint || context_.state.countsEvents ||
-                           way.pendingAfter() != *start.pending || predicts(context_, way.block(), way.index) ||
-                           !establishes(way.facts, *way.successor());
-    return needsCode ? start.waiting.emplace_back(code_.newLabel(), way).first : start.label;
+  /// An edge that knows less than a loop's later turns rely on goes to its first turn.
+  size_t successorOf(const Departure& departure) {
+    const size_t successor = *departure.way().successor;
+    const std::optional<size_t> firstTurn = region_.nodes[successor].firstTurn;
+    return firstTurn && !arrival(departure).facts.implies(joins_.settle(successor).facts) ? *firstTurn : successor;
   }
 
-  void emitEdgeAt(const Label& label, const Departure& way) {
+  bool needsCode(const Departure& departure) {
+    const Knowledge& start = joins_.settle(successorOf(departure));
+    return departure.way().testsSlice || needsAccounting(context_, departure) ||
+           departure.pendingAfter() != start.pending || needsRebinding(departure.known.registers, start.registers);
+  }
+
+  Label labelFor(const Departure& departure) {
+    const std::optional<size_t> successor = departure.way().successor;
+    if (!successor) return code_.cold([this, departure] { emitEdge(departure); });
+    if (successor < next_ && !needsCode(departure)) return starts_[successorOf(departure)].label;
+    return starts_[*successor].waiting.emplace_back(code_.newLabel(), departure).first;
+  }
+
+  void emitEdgeAt(const Label& label, const Departure& departure) {
     code_.bind(label);
-    emitEdge(way);
+    emitEdge(departure);
   }
 
-  void emitEdge(const Departure& way) {
-    if (way.indirect()) code_.move(locationOf(rax), way.computedTarget);
-    if (region_.tier == Tier::Profiled) emitProfile(way);
-    const auto last = static_cast<uint32_t>(way.block().packets.size() - 1);
-    emitPrediction(code_, way.index,
-                   {.position = {&way.block(), last}, .pending = way.pending, .registers = &registers_});
-    if (context_.state.countsEvents) emitEventCounts(way);
-    if (!way.successor() || way.is(ExitKind::Call)) return emitDeparture(way);
+  void emitEdge(const Departure& departure) {
+    const Region::Way& way = departure.way();
+    emitAccounting(code_, departure, region_.tier);
+    if (!way.successor || way.callsOut) emitLeaving(code_, departure, result_.links);
+    if (!way.successor) return;
 
-    const size_t successor = *way.successor();
+    const size_t successor = successorOf(departure);
     Block* target = region_.nodes[successor].block;
-    if (way.indirect()) {
-      code_.mov(rcx, raw(target->start()));
-      code_.cmp(rax, rcx);
-      code_.jne(code_.cold([this, way] { emitDeparture(way); }));
-    }
-    const int64_t due = way.pendingAfter() - *starts_[successor].pending;
-    if (!way.edge().checkpoint) {
+    if (departure.indirect() && !way.callsOut) emitTargetTest(departure, target->start());
+    const Knowledge from = arrival(departure);
+    const Knowledge& to = joins_.settle(successor);
+    emitRebinding(code_, from.registers, to.registers);
+
+    const int64_t due = from.pending - to.pending;
+    const auto site = [&] {
+      return code_.addSite(
+          {.position = {.block = target, .checkpoint = departure.edge().checkpoint}, .registers = to.registers});
+    };
+    if (!way.testsSlice) {
       if (due != 0) code_.addToCounter(due);
-    } else if (next_ != successor && establishes(way.facts, successor)) {
+    } else if (next_ == successor) {
+      emitSliceTest(code_, due, site());
+    } else {
       code_.addToCounter(due);
       code_.jns(starts_[successor].label);
-      code_.request(Service::EndOfSlice, siteAt(target, registers_, 0, true));
-    } else {
-      emitSliceTest(due, siteAt(target, registers_, 0, true));
+      code_.request(Service::EndOfSlice, site());
     }
-    emitArrival(successor, way.facts);
+    emitJump(successor);
   }
 
-  void emitProfile(const Departure& way) {
-    Edge& edge = way.edge();
-    const auto field = [&](const auto& member) {
-      return x86::qword_ptr(rcx, reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(&edge));
-    };
-    code_.mov(rcx, asmjit::imm(&edge));
-    code_.inc(field(edge.count));
-    if (!way.indirect() || way.is(ExitKind::Return)) return;
-    code_.xor_(field(edge.lastTarget), rax);
-    code_.neg(field(edge.lastTarget));
-    code_.adc(field(edge.targetChanges), 0);
-    code_.mov(field(edge.lastTarget), rax);
+  void emitTargetTest(const Departure& departure, GuestAddress expected) {
+    const auto address = static_cast<int64_t>(raw(expected));
+    if (departure.computedTarget == Location{Location::Kind::Constant, address}) return;
+    if (!fitsImmediate(address)) code_.mov(rcx, address);
+    fitsImmediate(address) ? code_.cmp(rax, address) : code_.cmp(rax, rcx);
+    code_.jne(code_.cold([this, departure] { emitLeaving(code_, departure, result_.links); }));
   }
 
-  void emitEventCounts(const Departure& way) {
-    std::array<int32_t, model::kEvents> sums{};
-    const auto add = [&](std::span<const timing::EventCount> events) {
-      for (const timing::EventCount& event : events) sums[raw(event.event)] += event.count;
-    };
-    for (const timing::PacketCost& cost : way.block().costs) add(cost.events);
-    add(way.edge().cost.events);
-    for (size_t event = 0; event < sums.size(); ++event) {
-      if (sums[event] != 0) code_.add(code_.near(context_.state.events[event]), sums[event]);
-    }
-  }
-
-  void emitSliceTest(int64_t due, uint32_t site) {
-    const Label tested = code_.newLabel();
-    code_.addToCounter(due);
-    code_.js(code_.cold([this, site, tested] {
-      code_.request(Service::EndOfSlice, site);
-      code_.jmp(tested);
-    }));
-    code_.bind(tested);
-  }
-
-  /// An edge to other code. A call pushes the guest's return address beside the host's, so that the host's own
-  /// predictor serves the guest's returns.
-  void emitDeparture(const Departure& way) {
-    switchRegisters(registers_, standard_);
-    Block* target = way.edge().target;
-    const uint32_t site = way.indirect() ? 0 : siteAt(target, standard_, 0, way.edge().checkpoint);
-    emitSliceTest(way.pendingAfter(), site);
-
-    const asmjit::Imm jumpToTarget = asmjit::imm(code_.runtime.thunks.jumpToTarget);
-    if (way.is(ExitKind::Call)) return emitCall(way, site);
-    if (!way.indirect()) return emitLink(x86::Inst::kIdJmp, target, site);
-    if (way.is(ExitKind::Return)) {
-      code_.cmp(rax, x86::qword_ptr(rsp, 8));
-      code_.jne(jumpToTarget);
-      code_.ret(8);
-    } else {
-      const x86::Mem found = emitTargetProbe(code_);
-      code_.jne(jumpToTarget);
-      code_.jmp(found);
-    }
-  }
-
-  void emitCall(const Departure& way, uint32_t site) {
-    const GuestAddress returnAddress = way.block().last().next();
-    if (raw(returnAddress) <= INT32_MAX) {
-      code_.push(raw(returnAddress));
-    } else {
-      code_.mov(rcx, raw(returnAddress));
-      code_.push(rcx);
-    }
-    if (way.indirect()) {
-      const Label returned = code_.newLabel();
-      const x86::Mem found = emitTargetProbe(code_);
-      code_.jne(code_.cold([this, returned] {
-        code_.call(asmjit::imm(code_.runtime.thunks.jumpToTarget));
-        code_.jmp(returned);
-      }));
-      code_.call(found);
-      code_.bind(returned);
-    } else {
-      emitLink(x86::Inst::kIdCall, way.edge().target, site);
-    }
-
-    if (way.successor()) {
-      switchRegisters(standard_, registers_);
-      emitArrival(*way.successor(), {});
-    } else if (Block* after = context_.blocks.find(returnAddress)) {
-      emitLink(x86::Inst::kIdJmp, after, siteAt(after, standard_));
-    } else {
-      code_.mov(rax, raw(returnAddress));
-      code_.jmp(asmjit::imm(code_.runtime.thunks.jumpToTarget));
-    }
-  }
-
-  void emitLink(asmjit::InstId instruction, Block* target, uint32_t site) {
-    code_.emit(instruction, code_.coldRequest(Service::Leave, site));
-    result_.links.emplace_back(target, code_.here() - sizeof(int32_t));
-  }
-
-  static bool lacksBound(const Facts& known, const Facts& required, size_t reg) {
-    return required.addressSteps[reg] != 0 &&
-           (known.addressSteps[reg] == 0 || known.addressSteps[reg] > required.addressSteps[reg]);
-  }
-
-  bool establishes(const Facts& known, size_t index) const {
-    const Facts& required = region_.nodes[index].required;
-    for (size_t reg = 0; reg < Facts::kRegisters; ++reg) {
-      if (lacksBound(known, required, reg)) return false;
-    }
-    return (required.boxed & ~known.boxed).none() &&
-           (!required.fetchedLine || required.fetchedLine == known.fetchedLine);
-  }
-
-  /// Makes the checks that the node requires, and goes there.
-  void emitArrival(size_t index, Facts known) {
-    const Node& node = region_.nodes[index];
-    if (!establishes(known, index)) {
-      const Label refuted = code_.coldRequest(Service::Refuted, siteAt(node.block, registers_));
-      for (uint16_t reg = 0; reg < Facts::kRegisters; ++reg) {
-        const bool needsBox = node.required.boxed[reg] && !known.boxed[reg];
-        if (needsBox) emitBoxTest(code_, code_.home(ir::Register{reg}, registers_), refuted);
-        if (!lacksBound(known, node.required, reg)) continue;
-        code_.move(locationOf(rcx), code_.home(ir::Register{reg}, registers_));
-        code_.cmp(rcx, code_.constant(context_.memory.addressLimit()));
-        code_.jae(refuted);
-      }
-      if (node.required.fetchedLine) {
-        emitFetch(code_, node.block->start(), known, {.position = {node.block}, .registers = &registers_});
-      }
-    }
+  void emitJump(size_t index) {
     fallsThrough_ = next_ == index;
     if (!fallsThrough_) code_.jmp(starts_[index].label);
   }
@@ -362,9 +228,11 @@ class RegionEmitter {
   Assembly code_;
   Context& context_;
   const Region& region_;
-  const RegisterMap& registers_;
   const RegisterMap& standard_;
+  /// That of the last loop head.
+  RegisterMap usual_;
   const uint8_t assumptions_;
+  Joins joins_;
   std::vector<Start> starts_;
   /// The node whose code comes next, while the main path is being emitted.
   std::optional<size_t> next_;
@@ -374,9 +242,8 @@ class RegionEmitter {
 
 }  // namespace
 
-EmittedRegion emitRegion(Runtime& runtime, const Region& region, const RegisterMap& registers,
-                         std::span<uint8_t> space) {
-  return RegionEmitter(runtime, region, registers, space).emit();
+EmittedRegion emitRegion(Runtime& runtime, const Region& region, std::span<uint8_t> space) {
+  return RegionEmitter(runtime, region, space).emit();
 }
 
 }  // namespace stickler::engine::x64

@@ -4,7 +4,7 @@
 #include <cassert>
 #include <cstring>
 
-#include "engine/x64/register_allocation.h"
+#include "engine/x64/register_cache.h"
 #include "support/bits.h"
 
 namespace stickler::engine::x64 {
@@ -43,9 +43,8 @@ void Runtime::forgetCode() {
   if (!sites.empty()) frame.targets.fill({});
   // Every other empty entry holds an address that does not belong in it.
   frame.targets.front().pc = 2;
-  regionMaps.clear();
   accessSites.clear();
-  sites.assign(1, {.position = {.checkpoint = true}, .registers = &standardMap});
+  sites.assign(1, {.position = {.checkpoint = true}, .registers = standardMap});
 }
 
 void Runtime::publish(const Block& block) {
@@ -68,7 +67,8 @@ bool Runtime::setBounds(Cycles deadline, uint64_t retiredLimit) {
 
 bool Runtime::startSlice() {
   const machine::CpuState& state = context.state;
-  constexpr uint64_t kOvershoot = 2 * kMaxRegionPackets;
+  // The counter register is tested only where code goes back or leaves a region, and peeling can double a region.
+  constexpr uint64_t kOvershoot = 3 * kMaxRegionPackets;
   if (state.cycles >= deadline_ || retiredLimit_ - state.retired <= kOvershoot) return false;
   const uint64_t packets = std::min(retiredLimit_ - state.retired - kOvershoot, uint64_t{1} << (kRetiredBits - 1));
   const uint64_t packetsPerCycle = context.machine.model.core.issueWidth;
@@ -107,7 +107,10 @@ uint8_t Runtime::failedAssumptions() const {
 
 Service Runtime::run(const Block& block) {
   machine::CpuState& state = context.state;
-  for (const RegisterMap::Binding& binding : standardMap.bindings) saved(binding.host) = state[binding.guest];
+  for (size_t seat = 0; seat < RegisterMap::kSeats; ++seat) {
+    const RegisterMap::Seat& taken = standardMap.seats[seat];
+    if (taken.isTaken()) saved(RegisterMap::host(seat)) = state[taken.guest()];
+  }
   giveCounter(0);
   frame.failedAssumptions = failedAssumptions();
   frame.cleanMxcsr = kMxcsrAllMasked | kHostRounding[state[FloatControl::Rounding] % kHostRounding.size()]
@@ -120,8 +123,12 @@ Service Runtime::run(const Block& block) {
 void Runtime::restoreState(const Site& site) {
   machine::CpuState& state = context.state;
   takeCounter(site);
-  for (const Site::Live& live : site.live) context.values[raw(live.value)] = valueAt(live.location);
-  for (const RegisterMap::Binding& binding : site.registers->bindings) state[binding.guest] = saved(binding.host);
+  const auto whole = [](uint64_t bits, bool narrow) -> uint64_t { return narrow ? signExtend(bits, 32) : bits; };
+  for (const Site::Live& live : site.live) context.values[raw(live.value)] = whole(valueAt(live.location), live.narrow);
+  for (size_t seat = 0; seat < RegisterMap::kSeats; ++seat) {
+    const RegisterMap::Seat& taken = site.registers.seats[seat];
+    if (taken.dirty) state[taken.guest()] = whole(saved(RegisterMap::host(seat)), taken.narrow);
+  }
 
   const Position& position = context.position = site.position;
   state.pc = position.block != nullptr ? position.block->packets[position.packet].pc : GuestAddress{frame.gprs[kRax]};
@@ -153,8 +160,7 @@ bool Runtime::perform(Service service, const Site& site) {
   switch (service) {
     case Service::Leave:
     case Service::Fault:
-    case Service::Hot:
-    case Service::Refuted: return false;
+    case Service::Hot: return false;
     case Service::FindTarget: {
       const Block* target = context.blocks.find(GuestAddress{frame.gprs[kRax]});
       if (target == nullptr || target->code == nullptr) return false;

@@ -9,7 +9,7 @@
 
 namespace stickler::engine::x64 {
 
-/// The most packets in one region, and so the most that can retire between two tests of the counter register.
+/// The most packets in one region, before its loops are peeled.
 constexpr size_t kMaxRegionPackets = 1000;
 
 /// Shared routines in generated code. Those that are called take a request pushed before their return address.
@@ -23,6 +23,18 @@ struct Thunks {
   const uint8_t* fetchMiss = nullptr;
   const uint8_t* readMiss = nullptr;
   const uint8_t* writeMiss = nullptr;
+};
+
+/// The displacements of jumps and calls to other regions. Until they are patched, they leave generated code.
+using Links = std::vector<std::pair<Block*, uint8_t*>>;
+
+/// What all generated code was compiled for.
+struct Mode {
+  bool countsEvents = false;
+  bool filtersData = false;
+  /// An interrupt has been due at some time, so the slice must be tested wherever one can be taken.
+  bool expectsInterrupts = false;
+  bool operator==(const Mode&) const = default;
 };
 
 /// The C++ side of generated code: it enters that code, serves its requests, and restores the guest's state after it.
@@ -47,9 +59,9 @@ class Runtime {
   Context& context;
   Frame& frame;
   Thunks thunks;
+  Mode mode;
   /// The registers' places between regions.
   const RegisterMap standardMap;
-  std::deque<RegisterMap> regionMaps;
   /// Site 0 stands between regions, with the guest's pc in rax.
   std::deque<Site> sites;
   /// The site of each host instruction that touches guest memory, in order of address.

@@ -19,8 +19,9 @@ void transferRegisters(Assembly& code, bool save) {
   for (uint8_t reg = 0; reg < 16; ++reg) {
     if (reg != kBaseRegister && reg != kRsp) transfer(locationOf(x86::gpq(reg)), code.frame.gprs[reg]);
   }
-  for (const RegisterMap::Binding& binding : code.runtime.standardMap.bindings) {
-    if (binding.host.is(Location::Kind::Xmm)) transfer(binding.host, code.frame.xmms[binding.host.number]);
+  for (size_t seat = kAllocatableGprs.size(); seat < RegisterMap::kSeats; ++seat) {
+    const Location host = RegisterMap::host(seat);
+    if (code.runtime.standardMap.seats[seat].isTaken()) transfer(host, code.frame.xmms[host.number]);
   }
 }
 
@@ -120,6 +121,8 @@ const uint8_t* emitDataMiss(Assembly& code, uint8_t permission) {
     return code.runtime.thunks.serve;
   }
   const uint8_t* start = code.here();
+  // What misses the guest's cache tends to miss the host's.
+  code.prefetcht0(x86::ptr(kBase, rcx));
   code.push(rax);
   code.mov(rax, rcx);
   code.sar(rax, Memory::kPageBits);

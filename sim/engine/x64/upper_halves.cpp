@@ -1,58 +1,59 @@
 #include "engine/x64/upper_halves.h"
 
-#include <algorithm>
-#include <bitset>
-
-#include "ir/integer.h"
-
 namespace stickler::engine::x64 {
 namespace {
 
 using ir::Opcode;
 
-bool readsUpperHalves(const ir::Op& op, bool upperResultNeeded) {
-  if (op.opcode == Opcode::SignExtend) return op.size > 4;
-  if (op.width == ir::Width::Bits32) return false;
-  const bool carriesOnlyUpward = (op.opcode >= Opcode::Add && op.opcode <= Opcode::Mul) ||
-                                 (op.opcode >= Opcode::And && op.opcode <= Opcode::ShiftLeft);
-  return upperResultNeeded || !carriesOnlyUpward;
+bool isWord(const ir::Op& op) { return op.width == ir::Width::Bits32; }
+bool isLogic(const ir::Op& op) { return op.opcode >= Opcode::And && op.opcode <= Opcode::Xor; }
+bool isShift(const ir::Op& op) { return op.opcode >= Opcode::ShiftLeft && op.opcode <= Opcode::RotateRight; }
+
+/// -1 if it is not a constant.
+int64_t amountOf(const ir::Op& op, const Operand& b) {
+  return b.constant ? *b.constant & (ir::bitsOf(op.width) - 1) : -1;
 }
 
-/// The whole state must be exact wherever generated code can be left.
-bool showsState(const ir::Packet& packet) {
-  return packet.endsBlock ||
-         std::ranges::any_of(packet.ops, [](const ir::Op& op) { return ir::canTrapOrBeSeen(op.opcode); });
+bool masksWithin(const ir::Op& op, const Operand& b, int64_t limit) {
+  return op.opcode == Opcode::And && b.constant >= 0 && b.constant <= limit;
 }
 
 }  // namespace
 
-std::vector<ir::Value> findNeedlessExtensions(std::span<const ir::Packet> packets) {
-  std::vector<ir::Value> needless(packets.size(), ir::Value::None);
-  std::bitset<ir::kRegisterSlots> unneededRegisters;
-  for (size_t number = packets.size(); number-- > 0;) {
-    const ir::Packet& packet = packets[number];
-    if (showsState(packet)) {
-      unneededRegisters.reset();
-      continue;
-    }
-    std::bitset<ir::kMaxPacketOps> needed;
-    for (size_t index = packet.ops.size(); index-- > 0;) {
-      const ir::Op& op = packet.ops[index];
-      if (op.opcode == Opcode::Write) {
-        if (!unneededRegisters[raw(op.reg)]) needed.set(raw(op.a));
-        unneededRegisters.set(raw(op.reg));
-      } else if (op.opcode == Opcode::Read) {
-        if (needed[index]) unneededRegisters.reset(raw(op.reg));
-      } else if (readsUpperHalves(op, needed[index])) {
-        for (const ir::Value operand : {op.a, op.b, op.c}) {
-          if (operand != ir::Value::None) needed.set(raw(operand));
-        }
-      } else if (op.opcode == Opcode::SignExtend && op.size == 4 && !needed[index]) {
-        needless[number] = static_cast<ir::Value>(index);
-      }
-    }
+bool canBeNarrowed(const ir::Op& op, const Operand& a, const Operand& b) {
+  if (isWord(op) || !a.extended) return false;
+  if (op.opcode == Opcode::ShiftRightSigned) return b.constant && amountOf(op, b) < 32;
+  return (isLogic(op) || op.opcode == Opcode::Compare) && b.extended;
+}
+
+bool givesExtended(const ir::Op& op, const Operand& a, const Operand& b) {
+  switch (op.opcode) {
+    case Opcode::Constant: return static_cast<int64_t>(op.immediate) == static_cast<int32_t>(op.immediate);
+    case Opcode::Compare:
+    case Opcode::CountLeadingZeros:
+    case Opcode::CountTrailingZeros:
+    case Opcode::CountOnes: return true;
+    case Opcode::SignExtend: return !isWord(op) && op.size <= 4;
+    case Opcode::Load:
+      return op.memory.fill == ir::Fill::SignTo64 ? op.memory.size <= 4
+                                                  : op.memory.fill == ir::Fill::Zeros && op.memory.size <= 2;
+    case Opcode::ShiftRight: return amountOf(op, b) > (isWord(op) ? 0 : 32);
+    case Opcode::ShiftRightSigned: return !isWord(op) && (a.extended || amountOf(op, b) >= 32);
+    default: return masksWithin(op, b, INT32_MAX) || canBeNarrowed(op, a, b);
   }
-  return needless;
+}
+
+bool needsWholeA(const ir::Op& op, const Operand& b) {
+  if (op.opcode == Opcode::SignExtend) return op.size > 4;
+  const bool hasWidth = (op.opcode >= Opcode::Add && op.opcode < Opcode::SignExtend) || op.opcode == Opcode::Load ||
+                        op.opcode == Opcode::Store;
+  if (hasWidth && isWord(op)) return false;
+  return !masksWithin(op, b, UINT32_MAX) && (op.opcode != Opcode::ShiftLeft || amountOf(op, b) < 32);
+}
+
+bool needsWholeB(const ir::Op& op) {
+  if (op.opcode == Opcode::Store) return op.memory.size > 4;
+  return !isShift(op) && (op.opcode < Opcode::Add || op.opcode > Opcode::Compare || !isWord(op));
 }
 
 }  // namespace stickler::engine::x64

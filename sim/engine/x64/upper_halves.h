@@ -1,14 +1,28 @@
 #pragma once
 
-#include <span>
-#include <vector>
+#include <optional>
 
 #include "ir/packet.h"
 
+// RV64 keeps 32-bit values sign-extended, and the host does not. So generated code leaves a result narrow, with only
+// its low half valid, and extends it when something needs the whole. These functions say when that is.
+
 namespace stickler::engine::x64 {
 
-/// For each packet, an extension from 32 bits whose upper half is overwritten before anything can see it, or None.
-/// 32-bit arithmetic on a 64-bit guest has one in every instruction.
-std::vector<ir::Value> findNeedlessExtensions(std::span<const ir::Packet> packets);
+struct Operand {
+  /// It is the sign extension of its low half.
+  bool extended = false;
+  std::optional<int64_t> constant;
+};
+
+/// Whether the op's result is extended. A Read's is not known here.
+bool givesExtended(const ir::Op& op, const Operand& a, const Operand& b);
+
+/// Whether the op at 32 bits, with its result then extended, does the same as at 64.
+bool canBeNarrowed(const ir::Op& op, const Operand& a, const Operand& b);
+
+/// Whether an op other than a Write or a Compare looks at the upper half of its operand `a`, or of `b`.
+bool needsWholeA(const ir::Op& op, const Operand& b);
+bool needsWholeB(const ir::Op& op);
 
 }  // namespace stickler::engine::x64

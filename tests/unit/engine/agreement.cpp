@@ -39,7 +39,7 @@ Ending runRandomProgram(uint64_t seed, const model::Model& model, const engine::
   machine.setObserver(&watcher);
   if (seed % 4 == 1 || seed % 4 == 2) machine.watch(kWatched);
   machine.state.countsEvents = seed % 11 == 0;
-  machine.interrupts.raiseFrom(0, Cycles{500});
+  if (seed % 8 >= 3) machine.interrupts.raiseFrom(0, Cycles{500});
 
   std::mt19937_64 random(seed);
   while (machine.state.retired < kPacketsPerRun) {

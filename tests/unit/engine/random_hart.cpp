@@ -58,6 +58,7 @@ class PacketMaker {
         builder_(pc, 4),
         pc_(pc),
         width_(traits.addressWidth),
+        idiomWidth_(seed % 4 == 0 ? Width::Bits64 : Width::Bits32),
         // Some programs keep to one format, so that their loops can rely on boxes.
         onlySingles_(seed % 3 == 0),
         usesFloats_(seed % 5 != 0) {}
@@ -117,6 +118,7 @@ class PacketMaker {
     // Some stretches are all of one kind, as where a function saves its registers.
     if (raw(pc_) / 32 % 4 == 1) return access();
     if (raw(pc_) / 32 % 8 == 2) return wordArithmetic();
+    if (raw(pc_) / 32 % 8 == 3 && kind < 90) return shiftOrJoin();
     if (kind < 30) return integer();
     if (kind < 50) return access();
     if (kind < 56) return movePointer();
@@ -135,9 +137,26 @@ class PacketMaker {
   void wordArithmetic() {
     builder_.beginInstruction(InstructionClass::Alu);
     const Value a = builder_.read(among(0, 3));
-    const Value result =
-        builder_.binary(between(Opcode::Add, Opcode::RotateRight), anyWidth(), a, builder_.read(among(0, 4)));
+    const Value b = below(4) == 0 ? constant(oneOf(kIntegerEdges)) : builder_.read(among(0, 4));
+    const Value result = builder_.binary(between(Opcode::Add, Opcode::RotateRight), anyWidth(), a, b);
     write(among(0, 3), below(4) == 0 ? result : builder_.signExtend(Width::Bits64, result, 4));
+  }
+
+  /// The pieces of extensions, scaled indices and rotations, on so few registers that they often fit together.
+  void shiftOrJoin() {
+    builder_.beginInstruction(InstructionClass::Alu);
+    const Width width = below(8) == 0 ? anyWidth() : idiomWidth_;
+    const uint64_t half = ir::bitsOf(width) / 2;
+    const Value a = builder_.read(among(0, 3));
+    const uint64_t turn = (raw(pc_) / 4 + below(8) / 7) % 3;
+    const Opcode opcode = turn == 0   ? Opcode::ShiftLeft
+                          : turn == 1 ? oneOf({Opcode::ShiftRight, Opcode::ShiftRight, Opcode::ShiftRightSigned})
+                                      : oneOf({Opcode::Add, Opcode::Add, Opcode::Or, Opcode::Xor});
+    const Value b = turn == 2 ? builder_.read(among(0, 3))
+                              : constant(oneOf<uint64_t>({half, half, half, half, half - 2, 2 * half - 8, 2, 8}));
+    const Value result = builder_.binary(opcode, turn == 2 ? anyWidth() : width, a, b);
+    write(among(0, 3),
+          width == Width::Bits32 && below(4) != 0 ? builder_.signExtend(Width::Bits64, result, 4) : result);
   }
 
   void movePointer() {
@@ -236,7 +255,7 @@ class PacketMaker {
   SplitMix random_;
   ir::Builder builder_;
   const GuestAddress pc_;
-  const Width width_;
+  const Width width_, idiomWidth_;
   const bool onlySingles_, usesFloats_;
 };
 
@@ -252,6 +271,8 @@ RandomHart::RandomHart(machine::Machine& machine, uint64_t seed) : state_(machin
   for (uint16_t index = 0; !vliw && index < kFloats; ++index) {
     traits_.floatRegisters.push_back(static_cast<Register>(kFirstFloat + index));
   }
+
+  traits_.stackPointer = Register{kFirstPointer};
 
   SplitMix random{seed};
   for (uint16_t index = 0; index < kIntegers; ++index) state_.registers[index] = random();

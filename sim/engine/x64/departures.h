@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/x64/assembly.h"
+#include "engine/x64/facts.h"
+#include "engine/x64/region.h"
+
+namespace stickler::engine::x64 {
+
+/// One way out of a node, with all that is known when it is taken.
+struct Departure {
+  const Region::Node* node = nullptr;
+  timing::ExitIndex index = 0;
+  /// Its pending amount lacks the edge's own cost.
+  Knowledge known;
+  Location computedTarget;
+
+  Block& block() const { return *node->block; }
+  Edge& edge() const { return block().edges[index]; }
+  const Region::Way& way() const { return node->ways[index]; }
+  const ir::Exit* exit() const { return block().exit(index); }
+  bool is(ir::ExitKind kind) const { return exit() != nullptr && exit()->kind == kind; }
+  bool indirect() const { return exit() != nullptr && exit()->indirect(); }
+  int64_t pendingAfter() const { return known.pending + counterDelta(edge().cost.cycles); }
+};
+
+/// What every edge does first: it puts an indirect target in rax, and feeds the profile, the predictor and the events.
+void emitAccounting(Assembly& code, const Departure& departure, Tier tier);
+bool needsAccounting(Context& context, const Departure& departure);
+
+/// Adds to the counter register, and asks for a new slice if this one is over.
+void emitSliceTest(Assembly& code, int64_t due, uint32_t site);
+
+/// Goes to other code, with the standard registers. If the edge calls out and has a successor, the callee returns here.
+void emitLeaving(Assembly& code, const Departure& departure, Links& links);
+
+}  // namespace stickler::engine::x64

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/x64/facts.h"
+#include "engine/x64/region.h"
+
+namespace stickler::engine::x64 {
+
+/// Decides what each node starts with, from the edges into it. They come in the order of the code.
+class Joins {
+ public:
+  Joins(const Region& region, const RegisterMap& standard, const machine::HartTraits& traits);
+
+  /// Takes in a forward edge. `weight` says how much it matters that this edge needs no code.
+  void arrive(size_t node, const Knowledge& known, uint64_t weight);
+
+  /// From the first call on, the node's registers and pending amount are fixed. Later edges can only take facts away.
+  const Knowledge& settle(size_t node);
+  bool isRevisited(size_t node) const { return joins_[node].isRevisited; }
+
+ private:
+  struct Join {
+    Knowledge known;
+    /// That of the edge whose registers and pending amount `known` has.
+    std::optional<uint64_t> weight;
+    /// On any edge so far.
+    RegisterSet dirty, narrow;
+    size_t edgesToCome = 0;
+    /// An edge from this node or a later one leads here.
+    bool isRevisited = false;
+    bool knowsNothing = false;
+    /// Nothing may be pending at its start.
+    bool owesNothing = false;
+    bool isSettled = false;
+  };
+
+  const Region& region_;
+  const machine::HartTraits& traits_;
+  std::vector<Join> joins_;
+  /// What some packet of the region writes.
+  RegisterSet written_;
+};
+
+}  // namespace stickler::engine::x64
