@@ -3,6 +3,7 @@
 #include <llvm/DebugInfo/DWARF/DWARFDebugAbbrev.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "image/dwarf.h"
 
@@ -75,12 +76,33 @@ bool hasWholeTree(const llvm::DWARFUnit& unit) {
   return depth == 0;
 }
 
+/// From version 4 on, an entry that others share gives the size of an address, and LLVM crashes on an odd one.
+bool hasReadableFrames(llvm::StringRef section, bool isForExceptions) {
+  const llvm::DWARFDataExtractor data(section, true, 0);
+  for (uint64_t offset = 0; data.isValidOffset(offset);) {
+    const auto [length, format] = data.getInitialLength(&offset);
+    if (length == 0) break;
+    if (length > data.size() - offset) return false;
+    uint64_t field = std::exchange(offset, offset + length);
+    const unsigned idBytes = isForExceptions ? 4 : llvm::dwarf::getDwarfOffsetByteSize(format);
+    const bool isShared = data.getSigned(&field, idBytes) == (isForExceptions ? 0 : -1);
+    if (!isShared || data.getU8(&field) < 4) continue;
+    data.getCStr(&field);
+    if (!llvm::DWARFContext::isAddressSizeSupported(data.getU8(&field))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool isIntact(llvm::DWARFContext& context) {
-  return llvm::all_of(context.normal_units(), [](const auto& unit) {
-    return hasWholeTree(*unit) && !llvm::errorToBool(unit->tryExtractDIEsIfNeeded(true)) && hasReadableLineTable(*unit);
-  });
+  const llvm::DWARFObject& sections = context.getDWARFObj();
+  return hasReadableFrames(sections.getFrameSection().Data, false) &&
+         hasReadableFrames(sections.getEHFrameSection().Data, true) &&
+         llvm::all_of(context.normal_units(), [](const auto& unit) {
+           return hasWholeTree(*unit) && !llvm::errorToBool(unit->tryExtractDIEsIfNeeded(true)) &&
+                  hasReadableLineTable(*unit);
+         });
 }
 
 }  // namespace stickler::image

@@ -111,6 +111,19 @@ TEST_CASE("a unit that is cut short, too deep, or has a value that reaches outsi
   }
 }
 
+TEST_CASE("call frames with an odd address size count as absent") {
+  Workspace workspace;
+  std::string bytes =
+      readFile(workspace.assemble(".cfi_sections .debug_frame; .cfi_startproc; rdcycle a0; unimp; .cfi_endproc"));
+  // A shared entry's id, its version, no augmentation, and then the size.
+  const size_t entry = bytes.find(std::string("\xff\xff\xff\xff\x04\x00\x08", 7));
+  REQUIRE(entry != std::string::npos);
+  bytes[entry + 6] = 0;
+  const Result result = stickler({"trace", "-v", "--effects", workspace.write("damaged", bytes)});
+  CHECK(result.status == 128 + SIGILL);
+  CHECK(contains(result.err, "is damaged"));
+}
+
 TEST_CASE("a mistake on the command line is named") {
   Workspace workspace;
   const std::string program = workspace.assemble(kHello);
