@@ -46,5 +46,5 @@ for target in "${@:3}"; do
   mkdir -p "corpus/$target"
   "seed_$target" "corpus/$target"
   "./fuzz_$target" "corpus/$target" -max_total_time="$2" -timeout=25 -artifact_prefix="$target-" -verbosity=0 \
-    -print_final_stats=1
+    -print_funcs=0 -print_final_stats=1
 done
