@@ -23,6 +23,11 @@ void MachineOptions::declare(CommandLine& line) {
   const auto addDevice = [this](const std::string& text) {
     board.devices.push_back({.name = "mmio", .kind = model::DeviceKind::Cells, .range = parseRange(text)});
   };
+  const auto setCodeCache = [this](const std::string& text) {
+    engine.cacheBytes = parseNumber(text).value_or(0);
+    if (engine.cacheBytes < (1U << 20) || engine.cacheBytes > (1U << 31))
+      throw UserError("it needs a size from 1M to 2G");
+  };
   line.heading("The machine");
   line.option("model", "NAME|FILE", models, "a core or a board (see `stickler models`); repeatable");
   line.option("ram", "BASE:SIZE", addMemory, "add RAM; repeatable");
@@ -31,7 +36,8 @@ void MachineOptions::declare(CommandLine& line) {
   line.option("until", "SYMBOL", untilSymbol, "stop on reaching this function or label");
   line.option("max-effects", "N", maxEffects, "stop after N effects");
   line.option("max-instructions", "N", maxInstructions, "stop after N instructions (packets on a VLIW)");
-  line.choice("engine", engine, {"jit", "interpreter"}, "what runs the code (default: jit)");
+  line.choice("engine", engine.kind, {"jit", "interpreter"}, "what runs the code (default: jit)");
+  line.option("code-cache", "SIZE", setCodeCache, "memory for translated code (default: 46M)");
   line.flag("no-timing", noTiming, "make a cycle an instruction");
   line.flag("stats", stats, "print the counters to stderr");
   line.option("stats-json", "FILE", statsJson, "write the counters as JSON");
@@ -44,7 +50,7 @@ run::Options MachineOptions::forArchitecture(image::Architecture architecture) c
   model::Board& merged = options.model.board;
   merged.memories.insert(merged.memories.end(), board.memories.begin(), board.memories.end());
   merged.devices.insert(merged.devices.end(), board.devices.begin(), board.devices.end());
-  options.engine.kind = engine;
+  options.engine = engine;
   options.writableFolders.assign(writableFolders.begin(), writableFolders.end());
   options.readableFolders.assign(readableFolders.begin(), readableFolders.end());
   options.allowsEndlessPolls = maxEffects.has_value();

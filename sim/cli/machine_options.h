@@ -21,7 +21,7 @@ struct MachineOptions {
   std::optional<std::string> untilSymbol;
   std::optional<uint64_t> maxEffects;
   std::optional<uint64_t> maxInstructions;
-  engine::Kind engine = engine::Kind::Jit;
+  engine::Options engine;
   bool noTiming = false;
   bool stats = false;
   std::optional<std::string> statsJson;

@@ -51,6 +51,10 @@ run::Outcome Session::run(uint64_t pauseAt) {
 
 int Session::finish(const run::Outcome& outcome) {
   for (const auto& [message, help] : simulator_.notices()) printNote(message, help);
+  if (simulator_.engine().lacksCache()) {
+    printNote("the program's hot code did not fit in the code cache, which made the run slow",
+              fmt::format("try --code-cache {}M", (options_.engine.cacheBytes >> 20) * 4));
+  }
   if (!outcome.message.empty()) (outcome.status == 0 ? printNote : printError)(outcome.message, outcome.help);
   if (options_.stats) fmt::print(stderr, "{}", statistics_->text());
   if (statisticsFile_) {

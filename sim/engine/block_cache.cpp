@@ -6,6 +6,9 @@
 namespace stickler::engine {
 namespace {
 
+/// What the heap takes for a list of a few small things.
+constexpr size_t kSmallListBytes = 32;
+
 bool callsSystem(const ir::Packet& packet) {
   return std::ranges::any_of(packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::System; });
 }
@@ -42,9 +45,9 @@ Block& BlockCache::at(GuestAddress pc) {
     block.interests.push_back(machine_.observer().interestIn(packet));
     compilable = compilable && block.interests.back() == 0 && !callsSystem(packet) && !alwaysTraps(packet);
     block.compilablePackets += compilable ? 1 : 0;
-    // The packet's own bookkeeping takes about as much room as a few ops.
-    ops_ += packet.ops.size() + 1;
+    bytes_ += sizeof packet + sizeof(timing::PacketCost) + packet.ops.size() * sizeof(ir::Op) + 3 * kSmallListBytes;
   }
+  bytes_ += sizeof block + block.edges.size() * (sizeof(Edge) + kSmallListBytes) + 4 * kSmallListBytes;
   return block;
 }
 
@@ -61,20 +64,9 @@ void BlockCache::resolve(Block& block, timing::ExitIndex index) {
   edge.resolved = true;
 }
 
-bool BlockCache::grow() {
-  dropped_.resize(size_t{1} << 20);
-  const auto wasDropped = [this](const auto& entry) { return dropped_[(raw(entry.first) >> 8) % dropped_.size()]; };
-  if (scale_<kMaxScale&& static_cast<size_t>(std::ranges::count_if(blocks_, wasDropped))> blocks_.size() / 2) {
-    scale_ *= 2;
-    return true;
-  }
-  for (const auto& entry : blocks_) wasDropped(entry) = true;
-  return false;
-}
-
 void BlockCache::clear() {
   blocks_.clear();
-  ops_ = 0;
+  bytes_ = 0;
 }
 
 }  // namespace stickler::engine

@@ -23,26 +23,19 @@ class BlockCache {
     return block.edges[exit];
   }
 
-  /// Whether the cache has passed `capacity` times its scale. If it is mostly full of what it dropped before, the
-  /// guest's hot code does not fit, and so the scale grows instead, up to kMaxScale.
-  bool isFull(size_t capacity) { return ops_ > capacity * scale_ && !grow(); }
-  static constexpr size_t kMaxScale = 16;
-  size_t scale() const { return scale_; }
+  /// About how much memory the blocks take.
+  size_t bytes() const { return bytes_; }
   void clear();
 
  private:
   void resolve(Block& block, timing::ExitIndex index);
-  bool grow();
 
   machine::Machine& machine_;
   machine::Hart& hart_;
   const timing::Core& core_;
   std::unordered_map<GuestAddress, Block> blocks_;
   std::vector<ir::Packet> lifted_;
-  size_t ops_ = 0;
-  size_t scale_ = 1;
-  /// A bit for each 256 bytes of code, modulo its size, that was dropped for want of room.
-  std::vector<bool> dropped_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace stickler::engine

@@ -19,6 +19,7 @@ class Engine::Dispatcher {
 
   Context context;
   bool interruptible = true;
+  uint64_t overflows = 0;
 
  private:
   Cycles nextInterrupt() const {
@@ -41,7 +42,10 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
   Cycles deadline = nextInterrupt();
   bool handedOver = false;
   for (;;) {
-    if (context.blocks.isFull(options_.blockCacheOps)) flush();
+    if (context.blocks.bytes() + (jit_ ? jit_->bytes() : 0) > options_.cacheBytes) {
+      ++overflows;
+      flush();
+    }
     if (context.machine.requests != 0) {
       attend();
       if ((std::exchange(context.machine.requests, 0) & Machine::kStop) != 0) return {Stop::Reason::Requested};
@@ -95,6 +99,12 @@ Stop Engine::run(uint64_t retiredLimit) { return dispatcher_->run(retiredLimit);
 void Engine::setInterruptible(bool interruptible) { dispatcher_->interruptible = interruptible; }
 
 Cycles Engine::issueTime() const { return dispatcher_->context.issueTime; }
+
+bool Engine::lacksCache() const {
+  // Filling the cache takes about as long as running this many packets.
+  constexpr uint64_t kPacketsPerFill = 200'000'000;
+  return dispatcher_->overflows > 4 + dispatcher_->context.state.retired / kPacketsPerFill;
+}
 
 const ir::Packet& Engine::currentPacket() const {
   Context& context = dispatcher_->context;

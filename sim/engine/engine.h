@@ -16,9 +16,8 @@ struct Options {
   Kind kind = Kind::Jit;
   /// How often a block is interpreted before the JIT compiles it. With 0, the JIT runs everything that it can.
   uint32_t compileAfter = 30;
-  /// When either cache is full, everything is translated afresh. Both grow if the hot code does not fit.
-  size_t codeCacheBytes = size_t{12} << 20;
-  size_t blockCacheOps = 300'000;
+  /// For lifted blocks and generated code together. When it is used up, everything is translated afresh.
+  size_t cacheBytes = size_t{46} << 20;
 };
 
 struct Stop {
@@ -55,6 +54,9 @@ class Engine {
   const ir::Packet& currentPacket() const;
   /// When that packet issued, once its stalls were over. Only for a packet in which the observer has an interest.
   Cycles issueTime() const;
+
+  /// Whether the cache was used up so often that translating took much of the time.
+  bool lacksCache() const;
 
  private:
   class Dispatcher;

@@ -84,6 +84,13 @@ def start_up(runs: int) -> None:
           f"on bare metal {ours[1].seconds / peer.seconds:.2f}")
 
 
+def scaling(runs: int) -> None:
+    guest = build(SOURCES / "scaling" / "rounds.c", "riscv64-linux-gnu")
+    short, long = interleave([[STICKLER, "run", guest, str(rounds)] for rounds in (10_000, 100_000)], runs)
+    print(f"\na run ten times as long\n  {long.seconds / short.seconds:.1f} times the time, "
+          f"and {long.megabytes:.0f} MB against {short.megabytes:.0f}")
+
+
 def own_share(command: Command) -> tuple[float, float]:
     """The CPU time of the process itself, and that with its children."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
@@ -103,7 +110,7 @@ def checking(runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["riscv", "hexagon", "start-up", "check"]
+    parts = ["riscv", "hexagon", "start-up", "scaling", "check"]
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
@@ -113,6 +120,8 @@ def main() -> None:
         table([SOURCES / name for name in HEXAGON_PROGRAMS], "hexagon", "qemu-hexagon", options.runs)
     if "start-up" in options.parts:
         start_up(options.runs)
+    if "scaling" in options.parts:
+        scaling(options.runs)
     if "check" in options.parts:
         checking(options.runs)
 

@@ -16,7 +16,7 @@
 namespace stickler::engine::x64 {
 namespace {
 
-constexpr size_t kCodeAlignment = 16;
+constexpr size_t kCodeAlignment = 16, kRoomForThunks = 4096;
 // Optimising a region costs about as much as this many times what compiling its root alone did.
 constexpr uint32_t kOptimisingFactor = 200;
 
@@ -44,7 +44,8 @@ Jit::~Jit() {
 }
 
 void Jit::start() {
-  const size_t size = options_.codeCacheBytes * BlockCache::kMaxScale;
+  // The records take more than the code, and only the pages that are used take memory.
+  const size_t size = options_.cacheBytes / 2 + kRoomForThunks;
   void* bytes =
       mmap(nullptr, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (bytes == MAP_FAILED)
@@ -88,10 +89,9 @@ void Jit::optimise(Block& root) {
 
 void Jit::install(const Region& region) {
   for (const Region::Node& node : region.nodes) touched_.push_back(node.block);
-  const std::span<uint8_t> allowed = cache_.first(options_.codeCacheBytes * context_.blocks.scale());
-  const EmittedRegion emitted = emitRegion(runtime_, region, allowed.subspan(usedBytes_));
+  const EmittedRegion emitted = emitRegion(runtime_, region, cache_.subspan(usedBytes_));
   if (emitted.bytes == 0) return flush();
-  usedBytes_ = std::min(alignUp(usedBytes_ + emitted.bytes, kCodeAlignment), allowed.size());
+  usedBytes_ = std::min(alignUp(usedBytes_ + emitted.bytes, kCodeAlignment), cache_.size());
 
   for (const auto& [block, code] : emitted.entries) {
     block->code = code;

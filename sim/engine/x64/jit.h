@@ -24,10 +24,16 @@ class Jit {
   /// Runs generated code from the start of the block at the context's position, if it is hot and no bound is near.
   bool tryRun(Cycles deadline, uint64_t retiredLimit);
 
+  /// About how much memory the code and its records take.
+  size_t bytes() const { return usedBytes_ - thunkBytes_ + runtime_.sites.size() * kBytesPerSite; }
+
   /// Drops all code. It must come before the blocks are dropped.
   void flush();
 
  private:
+  /// With its entry among the access sites.
+  static constexpr size_t kBytesPerSite = sizeof(Site) + 16;
+
   void start();
   void install(const Region& region);
   void optimise(Block& root);

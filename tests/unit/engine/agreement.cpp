@@ -92,9 +92,7 @@ TEST_CASE("random IR gives the same state and counters on both engines, however 
     requireSame(compiled, expected);
     REQUIRE(compiled.watched == expected.watched);
     if (seed % 3 != 1) continue;
-    requireSame(
-        runRandomProgram(seed, model, {.compileAfter = 0, .codeCacheBytes = 16384, .blockCacheOps = 3000}, true),
-        expected);
+    requireSame(runRandomProgram(seed, model, {.compileAfter = 0, .cacheBytes = 300'000}, true), expected);
   }
 }
 

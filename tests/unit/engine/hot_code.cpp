@@ -63,6 +63,13 @@ TEST_CASE("a hot function is replaced after fence.i") {
   CHECK(result.status == 3);
 }
 
+TEST_CASE("hot code that does not fit in the code cache gives the same counts, and a note") {
+  const std::string source =
+      "li s1, 40; 1: .rept 5000; addi a1, a1, 1; .endr; addi s1, s1, -1; bnez s1, 1b; li a0, 0\n";
+  CHECK(runOnBoth(source).err.empty());
+  CHECK(contains(runOnBoth(source, {"--code-cache", "1M"}).err, "try --code-cache 4M"));
+}
+
 TEST_CASE("calls that never return do not fill the host's stack, and a limit stops them") {
   CHECK(runOnBoth("1: addi a0, a0, 1; jal 1b\n", {"--max-instructions", "3000001"}).status == 124);
 }

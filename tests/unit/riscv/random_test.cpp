@@ -33,7 +33,7 @@ const Setup kInterpreter{"the interpreter", {.kind = engine::Kind::Interpreter}}
 const Setup kJitSetups[] = {
     {"the JIT at once", {.compileAfter = 0}},
     {"the JIT", {}},
-    {"the JIT, stopped and flushed often", {.compileAfter = 3, .blockCacheOps = 4000}, 1009},
+    {"the JIT, stopped and flushed often", {.compileAfter = 3, .cacheBytes = 600'000}, 1009},
 };
 
 struct Observed {
