@@ -49,6 +49,8 @@ struct Build {
   std::string diagnostics;
   /// Why a comparison of this build would prove less than it seems to; for the report's `unchecked`.
   std::vector<std::string> caveats;
+  /// Of a reference whose sources test a macro that -O0 changes: the flags that give it the candidate's value.
+  Flags candidateMacros;
 };
 
 struct BuildPair {

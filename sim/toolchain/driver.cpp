@@ -15,6 +15,9 @@ constexpr unsigned kFirstRelaxingLld = 15;
 /// Users ask for these out of habit. Our runtime and picolibc stand in for them all.
 constexpr const char* kSuppliedLibraries[] = {"-lc", "-lm", "-lgcc", "-lnosys", "-lstdc++"};
 
+constexpr const char* kCodeModelAdvice =
+    "code that lies above 2 GB needs -mcmodel=medany, or for llc -code-model=medium";
+
 bool namesLinkerScript(const Flags& flags) {
   return std::ranges::any_of(lldFlags(flags), [](const std::string& word) {
     const bool placesSection = word.starts_with("-Ttext") || word.starts_with("-Tdata") || word.starts_with("-Tbss");
@@ -118,8 +121,13 @@ std::string Driver::link(const Flags& objects, bool hasCxx, const fs::path& outp
   try {
     return runStep(words + Flags{"-o", output}, {.timeLimit = limit_}).err;
   } catch (const BuildError& error) {
-    const bool isUndefined = std::string_view(error.what()).find("undefined") != std::string_view::npos;
-    throw BuildError(error.cause(), error.what(), isUndefined ? libraries_.advice : "");
+    const auto says = [&](const char* text) {
+      return std::string_view(error.what()).find(text) != std::string_view::npos;
+    };
+    throw BuildError(error.cause(), error.what(),
+                     says("undefined")      ? libraries_.advice
+                     : says("R_RISCV_HI20") ? kCodeModelAdvice
+                                            : "");
   }
 }
 

@@ -25,6 +25,27 @@ Unit nextStage(const Unit& unit, fs::path file, Language language) {
   return {std::move(file), language, flags, unit.directory};
 }
 
+/// The flags that define the macros of optimisation as the candidate has them, for those that the texts mention.
+Flags optimisationMacros(const std::vector<fs::path>& texts, const Flags& candidateFlags, const Flags& referenceFlags) {
+  const std::string level = lastValue(candidateFlags, "-O").value_or("0");
+  const bool onlyCandidate = level != "0" && lastValue(referenceFlags, "-O") == "0";
+  const std::pair<std::string_view, bool> changes[] = {
+      {"-D__OPTIMIZE__", onlyCandidate},
+      {"-D__OPTIMIZE_SIZE__", level == "s" || level == "z"},
+      {"-D__FAST_MATH__", level == "fast"},
+      {"-U__NO_INLINE__", onlyCandidate && std::ranges::count(candidateFlags, "-fno-inline") == 0},
+  };
+  Flags flags;
+  for (const fs::path& file : texts) {
+    const std::string text = readFile(file);
+    for (const auto& [flag, applies] : changes) {
+      if (applies && text.find(flag.substr(2)) != std::string::npos && std::ranges::count(flags, flag) == 0)
+        flags.emplace_back(flag);
+    }
+  }
+  return flags;
+}
+
 }  // namespace
 
 Side::Side(const BuildOptions& options, Role role, const fs::path& folder)
@@ -43,6 +64,7 @@ Side::Side(const BuildOptions& options, Role role, const fs::path& folder)
     }
     return;
   }
+  candidateFlags_ = project_.units.empty() ? project_.flags : project_.units.front().flags;
   if (!options.referenceCompiler.empty()) project_.compiler = options.referenceCompiler;
   // Without link-time optimisation, the code that we mark is the code that runs.
   const Flags unoptimised = Flags{"-O0"} + withoutOutputFlags(options.referenceFlags) + Flags{"-fno-lto"};
@@ -72,6 +94,7 @@ Build Side::build() {
     std::ranges::sort(texts_);
     texts_.erase(std::ranges::unique(texts_).begin(), texts_.end());
     facts_.expressions = findExpressions(texts_);
+    if (command_.empty()) build_.candidateMacros = optimisationMacros(texts_, candidateFlags_, project_.flags);
   } else if (command_.empty() &&
              std::ranges::all_of(project_.units, [](const Unit& unit) { return lastValue(unit.flags, "-O") == "0"; })) {
     build_.caveats.emplace_back("the candidate is built with -O0, so no optimisation was checked");

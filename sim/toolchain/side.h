@@ -41,6 +41,8 @@ class Side {
   std::filesystem::path folder_;
   const std::string& command_;
   Project project_;
+  /// Before a reference adds to them.
+  Flags candidateFlags_;
   /// Made on demand, because a user's own command may need no compiler of ours.
   std::optional<Driver> driver_;
   Build build_;

@@ -83,6 +83,9 @@ TEST_CASE("a campaign outlives its compiler, and keeps the inputs") {
     const std::string compiler = workspace.write(
         "cc", fmt::format("#!/bin/sh\ncase \"$*\" in *program.c*) {};; esac\nexec {} \"$@\"\n", action, kGcc));
     fs::permissions(compiler, fs::perms::owner_all);
+    // The runtime is built on first use, and that must not count against the short timeout.
+    workspace.write("empty.c", "int main(void) { return 0; }\n");
+    REQUIRE(stickler({"build", "empty.c", "--cc", compiler, "-o", "empty.elf"}, {}, workspace.path()).status == 0);
     const test::Result result =
         stickler({"fuzz", "--cc", compiler, "--seed", "5", "--count", "1", "--compile-timeout", "4", "--out", "out"},
                  {}, workspace.path());

@@ -33,11 +33,11 @@ TEST_CASE("bisect names LLVM's pass and function, with the IR on both sides") {
 TEST_CASE("bisect says when no optional pass is to blame, or there is nothing to blame one for") {
   const test::Workspace workspace;
   const std::string source =
-      workspace.write("a.c", "volatile int v;\nint main(void) {\n#ifndef __OPTIMIZE__\n  v = 1;\n#endif\n}\n");
-  const boost::json::value answer = bisect({source, "--cc", kGcc});
+      workspace.write("a.c", "volatile int v;\nint main(void) {\n#ifdef KEEP\n  v = 1;\n#endif\n}\n");
+  const boost::json::value answer = bisect({source, "--cc", kGcc, "--ref-flags=-DKEEP"});
   CHECK(answer.at("pass").is_null());
   CHECK(contains(answer.at("message").as_string(), "No optional pass"));
-  CHECK(stickler({"bisect", source, "--cc", kGcc, "--", "-O2", "-U__OPTIMIZE__"}).status == 1);
+  CHECK(stickler({"bisect", source, "--cc", kGcc}).status == 1);
 }
 
 TEST_CASE("a bug report has all that a compiler engineer asks for") {
