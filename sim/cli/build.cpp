@@ -2,6 +2,7 @@
 
 #include "cli/build_options.h"
 #include "cli/commands.h"
+#include "cli/report_output.h"
 #include "support/files.h"
 
 namespace stickler::cli {
@@ -14,11 +15,7 @@ int buildCommand(CommandLine& line) {
   declareCandidateOptions(line, options);
   parseBuildLine(line, options);
   if (output.empty()) line.reject("no output file is given; name one with -o");
-  for (const fs::path& source : options.sources) {
-    std::error_code ignored;
-    if (fs::equivalent(source, output, ignored))
-      line.reject(fmt::format("the output would overwrite '{}'", source.string()));
-  }
+  for (const fs::path& source : options.sources) refuseToReplace(source, output);
 
   const TemporaryFolder folder;
   const toolchain::Build build = toolchain::buildCandidate(options, folder.path());

@@ -21,7 +21,7 @@ int checkCommand(CommandLine& line) {
   return reporting.deliver(options.machine, [&] {
     const toolchain::BuildPair pair = toolchain::buildPair(job.build, folder.path());
     fmt::print(stderr, "{}", pair.candidate.diagnostics);
-    return toolchain::comparePair(job, pair);
+    return compareWithReminder(options.machine, [&] { return toolchain::comparePair(job, pair); });
   });
 }
 

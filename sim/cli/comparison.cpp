@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <future>
+
+#include "cli/report_output.h"
 #include "report/diagnostics.h"
 #include "report/html.h"
 #include "support/error.h"
@@ -47,6 +50,18 @@ check::Options comparisonOptions(const MachineOptions& machine, image::Architect
           .maxInstructions = machine.maxInstructions};
 }
 
+check::Report compareWithReminder(const MachineOptions& machine, const std::function<check::Report()>& compare) {
+  constexpr std::chrono::seconds kPatience{5};
+  if (machine.untilSymbol || machine.maxEffects || machine.maxInstructions) return compare();
+  std::future<check::Report> result = std::async(std::launch::async, compare);
+  if (result.wait_for(kPatience) == std::future_status::timeout) {
+    fmt::print(stderr,
+               "stickler: note: still comparing; if the program never exits, say where to stop with --until SYMBOL or "
+               "--max-effects N\n");
+  }
+  return result.get();
+}
+
 void ReportOptions::declare(CommandLine& line) {
   line.heading("The report");
   line.choice("format", format, {"text", "json", "sarif"}, "the report's format (default: text)");
@@ -59,15 +74,17 @@ void ReportOptions::declare(CommandLine& line) {
 
 void ReportOptions::protect(const std::vector<std::string>& inputs) const {
   for (const std::string& input : inputs) {
-    std::error_code ignored;
-    for (const std::string& report : {output, html.value_or(output)}) {
-      if (std::filesystem::equivalent(input, report, ignored)) throw UserError("the report would replace " + input);
-    }
+    refuseToReplace(input, output);
+    refuseToReplace(input, html.value_or(output));
   }
 }
 
 int ReportOptions::deliver(const MachineOptions& machine, const std::function<check::Report()>& compare) const {
   // A bad path must not waste a run.
+  protect(machine.models);
+  if (baseline && html) refuseToReplace(*baseline, *html);
+  // A JSON report may well become the new baseline.
+  if (baseline && format != Format::Json) refuseToReplace(*baseline, output);
   const std::optional<report::EarlierFindings> earlier =
       baseline ? std::optional(report::readFindings(*baseline)) : std::nullopt;
   if (html == output) throw UserError("--html needs a file of its own, apart from the report's");

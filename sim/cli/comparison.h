@@ -8,6 +8,9 @@ namespace stickler::cli {
 /// Loads the models.
 check::Options comparisonOptions(const MachineOptions& machine, image::Architecture architecture);
 
+/// Makes the comparison. If it is slow and the user has set no end, says how to set one.
+check::Report compareWithReminder(const MachineOptions& machine, const std::function<check::Report()>& compare);
+
 /// The options that say how `diff` and `check` report.
 struct ReportOptions {
   enum class Format : uint8_t { Text, Json, Sarif };

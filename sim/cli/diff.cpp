@@ -24,12 +24,12 @@ int diffCommand(CommandLine& line) {
     options.keepTimeline = reporting.html.has_value();
     options.referenceLabel = referencePath;
     options.candidateLabel = candidatePath;
-    if (report::isSavedTrace(referencePath)) {
-      const check::SourceFactory saved = report::openSavedTrace(referencePath, *candidate, options);
-      return check::compare(saved, candidate, options);
-    }
-    return check::compare(std::make_shared<const image::Program>(image::loadProgram(referencePath)), candidate,
-                          options);
+    return compareWithReminder(machine, [&] {
+      if (report::isSavedTrace(referencePath))
+        return check::compare(report::openSavedTrace(referencePath, *candidate, options), candidate, options);
+      return check::compare(std::make_shared<const image::Program>(image::loadProgram(referencePath)), candidate,
+                            options);
+    });
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/report_output.h"
 #include "cli/triage.h"
 #include "support/terminal.h"
 #include "toolchain/project.h"
@@ -13,8 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Where each source's reduced copy goes. None is ever a source, or the same as another.
-std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, const fs::path& output,
-                                         const CommandLine& line) {
+std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, const fs::path& output) {
   const bool isFolder = output.empty() || project.units.size() > 1 || fs::is_directory(output);
   if (isFolder && !output.empty()) fs::create_directories(output);
   std::map<fs::path, fs::path> outputs;
@@ -25,11 +25,7 @@ std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, cons
         fmt::format("{}{}.reduced{}", unit.source.stem().string(), number > 1 ? fmt::format("-{}", number) : "",
                     unit.source.extension().string());
     const fs::path& file = outputs[unit.original] = isFolder ? output / name : output;
-    std::error_code ignored;
-    if (std::ranges::any_of(project.units,
-                            [&](const toolchain::Unit& each) { return fs::equivalent(each.source, file, ignored); })) {
-      line.reject(fmt::format("the output would overwrite the source '{}'", file.string()));
-    }
+    for (const toolchain::Unit& each : project.units) refuseToReplace(each.source, file);
   }
   return outputs;
 }
@@ -46,7 +42,7 @@ int reduceCommand(CommandLine& line) {
   const std::optional<toolchain::Lead> lead = triage.findLead();
   if (!lead) return Triage::kNoFinding;
 
-  const std::map<fs::path, fs::path> outputs = planOutputs(toolchain::loadProject(triage.job().build), output, line);
+  const std::map<fs::path, fs::path> outputs = planOutputs(toolchain::loadProject(triage.job().build), output);
   // Saved as it goes, so that Ctrl-C loses little.
   const auto save = [&](const fs::path& source, const std::string& text) {
     if (outputs.at(source) != "-") writeFile(outputs.at(source), text);
