@@ -15,6 +15,15 @@ constexpr size_t kCodeBefore = 6, kCodeAfter = 5;
 /// Instructions vary in length, so the code is decoded from its function's start, but not from further than this.
 constexpr uint64_t kFurthestStart = 1U << 16;
 
+/// The less of these, the better a pass has matched the builds: the later its first error, and the fewer.
+std::pair<uint64_t, size_t> mismatchOf(const Pass& pass) {
+  uint64_t first = UINT64_MAX;
+  for (const Finding& finding : pass.report.findings) {
+    if (finding.severity == Severity::Error) first = std::min(first, finding.position);
+  }
+  return {UINT64_MAX - first, pass.report.count(Severity::Error)};
+}
+
 /// Runs again with every access of the candidate in view, in case its debug info hid where it keeps a local.
 Pass firstPass(Comparison& comparison) {
   Pass pass = comparison.run();
@@ -22,7 +31,7 @@ Pass firstPass(Comparison& comparison) {
   log::debug("an access to a local is missing; looking at all of the candidate's accesses");
   comparison.wide = true;
   Pass wide = comparison.run();
-  comparison.wide = wide.report.count(Severity::Error) < pass.report.count(Severity::Error) || !wide.lostLocal;
+  comparison.wide = wide.lostLocal ? mismatchOf(wide) < mismatchOf(pass) : mismatchOf(wide) <= mismatchOf(pass);
   return comparison.wide ? std::move(wide) : std::move(pass);
 }
 
@@ -110,15 +119,15 @@ void sayWhatIsUnknown(const Build& described, const char* which, const Options& 
   if (options.facts && options.facts->knowsVolatileSites) return;
   if (described.describesTypes()) {
     report.unchecked.emplace_back(
-        "volatile casts such as READ_ONCE, and volatile members on the heap: only the source shows them (use `check`, "
-        "or --watch)");
+        "volatile casts such as READ_ONCE, and volatile members on the heap: they show only if `check` compiles the "
+        "reference, or with --watch");
     return;
   }
-  report.unchecked.push_back(
-      fmt::format("volatile objects: the {} has no debug info (build it with -g, or use --watch)", which));
+  report.unchecked.push_back(fmt::format(
+      "volatile objects: the {} has no debug info, or it is damaged (build it with -g, or use --watch)", which));
   if (report.effectsCompared == 0 && report.reason.empty()) {
     report.reason =
-        fmt::format("no effect was seen, and the {} has no debug info to say which objects are volatile", which);
+        fmt::format("no effect was seen, and the {} has no sound debug info to say which objects are volatile", which);
     report.help = "build it with -g, or name the objects with --watch";
   }
 }
@@ -141,6 +150,7 @@ Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<
   explainTraps(comparison, pass);
   discountPreemption(comparison, pass);
   findLostWaits(comparison, pass);
+  locateOutput(comparison, pass);
   if (pass.report.count(Severity::Error) == 0) {
     findStaleBuffers(comparison, pass);
     findEscaped(comparison, pass);

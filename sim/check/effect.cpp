@@ -26,6 +26,11 @@ SubjectId Subjects::intern(Subject subject) {
   return entry->second;
 }
 
+bool areUnorderedInPacket(const Effect& a, const Effect& b) {
+  if (a.kind > Effect::Kind::Write || b.kind > Effect::Kind::Write) return false;
+  return !a.isAccess() || !b.isAccess() || (a.kind == Effect::Kind::Read && b.kind == Effect::Kind::Read);
+}
+
 std::string nameOf(const Effect& effect, const Subjects& subjects) {
   const Subject& subject = subjects[effect.subject];
   switch (subject.kind) {

@@ -81,6 +81,8 @@ struct Effect {
   bool optional = false;
   /// It read time or events.
   bool isCounter = false;
+  /// It gives a volatile parameter its argument, which need not count as an access.
+  bool passesArgument = false;
   SubjectId subject{};
   /// Into an object. For a device it is the address, for a marker the encoding, for a trap the ir::TrapCause, and for
   /// an interrupt the line.
@@ -106,6 +108,9 @@ struct Effect {
 
   bool isAccess() const { return size != 0; }
 };
+
+/// A packet does not say which of these two comes first: only a store has a place among its other accesses.
+bool areUnorderedInPacket(const Effect& a, const Effect& b);
 
 /// "status", "ring.slots[2].head", "0x10010004" or "mcycle".
 std::string nameOf(const Effect& effect, const Subjects& subjects);

@@ -162,7 +162,8 @@ class VariableReader {
       if (die.getTag() == DW_TAG_variable) addStatic(die, layout, std::move(location));
     } else if (function_ != nullptr && (layout->hasVolatile || !location.pieces.empty())) {
       if (!bytes) location.pieces = readLocationList(die, layout->size);
-      function_->locals.push_back({nameOf(die), owner, layout, std::move(location.pieces), scope, lineOf(die)});
+      function_->locals.push_back({nameOf(die), owner, layout, std::move(location.pieces), scope, lineOf(die),
+                                   die.getTag() == DW_TAG_formal_parameter});
     }
   }
 

@@ -57,6 +57,7 @@ struct LocalVariable {
   std::vector<Piece> pieces;
   std::vector<AddressRange> scope;
   uint32_t line = 0;
+  bool isParameter = false;
 };
 
 struct Function {

@@ -81,8 +81,10 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
       if (readDiffers) {
         changeValue();
       } else {
+        // If ours was a plain access, theirs may be the volatile one that comes next.
+        const bool mayServeAgain = ours->optional;
         accept(*ours, *theirs);
-        candidate_.drop();
+        mayServeAgain ? pass() : candidate_.drop();
       }
     } else if (const std::optional<End> end = resolve()) {
       return *end;
@@ -108,10 +110,11 @@ Aligner::End Aligner::finishCandidate() {
 void Aligner::accept(const Effect& reference, const Effect& candidate) {
   journal_.addRow(&reference, &candidate, false);
   landmarks_.see(reference, candidate);
-  if (evidence_.subjects().kindOf(candidate.subject) == Subject::Kind::Local &&
-      candidate.subject == reference.subject) {
-    if (raw(candidate.subject) >= evidence_.homes.size()) evidence_.homes.resize(evidence_.subjects().size());
-    evidence_.homes[raw(candidate.subject)] = Evidence::homeOf(candidate);
+  if (evidence_.subjects().kindOf(reference.subject) == Subject::Kind::Local) {
+    if (raw(reference.subject) >= evidence_.homes.size()) evidence_.homes.resize(evidence_.subjects().size());
+    // A stand-in may have been a plain access, and then the true one is still to come.
+    evidence_.homes[raw(reference.subject)] =
+        candidate.subject == reference.subject ? Evidence::homeOf(candidate) : Evidence::Home{};
   }
   extrasInRow_ = 0;
   lastMatchRetired_ = candidate.retired;
@@ -264,6 +267,13 @@ std::optional<Aligner::End> Aligner::edit() {
 }
 
 void Aligner::pass() {
+  // It may be plain, but it is far more likely to be the access that has just gone missing.
+  if (!missing_.empty() && matchesInRow_ < kMatchesToCloseGap) {
+    const Effect &lost = missing_.back().effect, &theirs = *candidate_.at(0);
+    const bool isNamed = lost.subject == theirs.subject && !evidence_.watchlist.isUnnamed(lost.subject);
+    if ((isNamed || theirs.retired == lastMatchRetired_) && evidence_.matcher.same(lost, theirs))
+      return gainCandidate();
+  }
   pushBounded(passed_, Passed{*candidate_.at(0), reference_.position()}, kMostPassed);
   freshlyPassed_ = std::min(freshlyPassed_ + 1, passed_.size());
   candidate_.drop();
@@ -291,8 +301,11 @@ bool Aligner::recoverPassed() {
   }
   if (found == passed_.end()) return false;
   const Effect effect = found->effect;
-  freshlyPassed_ = passed_.end() - found - 1;
-  passed_.erase(found);
+  freshlyPassed_ = passed_.end() - found;
+  if (!ours.optional) {
+    passed_.erase(found);
+    --freshlyPassed_;
+  }
   if (ours.kind == Effect::Kind::Write && matcher.samePlace(ours, effect) && !matcher.sameValue(ours, effect)) {
     reportValue(effect);
   } else {
@@ -304,20 +317,22 @@ bool Aligner::recoverPassed() {
 bool Aligner::recoverHoisted() {
   const Effect& ours = *reference_.at(0);
   const Effect* previous = reference_.before(1);
-  if (previous == nullptr) return false;
+  if (previous == nullptr || ours.passesArgument) return false;
   const Matcher& matcher = evidence_.matcher;
   for (auto passed = passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_); passed != passed_.begin();) {
     --passed;
     const uint64_t distance = reference_.position() - passed->position;
     if (distance > kHoistReach) break;
     if (distance == 0 || !matcher.same(ours, passed->effect)) continue;
-    bool open = true;
-    for (size_t back = 1; back <= distance && open; ++back) {
-      open = evidence_.referenceLocator.sameExpression(*reference_.before(back),
-                                                       back == 1 ? ours : *reference_.before(back - 1));
+    const bool onePacket = lastMatchRetired_ == passed->effect.retired;
+    bool inExpression = true, unordered = onePacket;
+    for (size_t back = 1; back <= distance; ++back) {
+      const Effect& crossed = *reference_.before(back);
+      inExpression &=
+          evidence_.referenceLocator.sameExpression(crossed, back == 1 ? ours : *reference_.before(back - 1));
+      unordered &= areUnorderedInPacket(crossed, ours);
     }
-    const bool onePacket = distance == 1 && lastMatchRetired_ == passed->effect.retired;
-    open |= onePacket && ours.kind == Effect::Kind::Read && previous->kind == Effect::Kind::Read;
+    const bool open = inExpression || unordered;
     if (!open && !onePacket && !matcher.onSameLine(ours, passed->effect)) continue;
 
     const Severity severity = open ? Severity::Warning : Severity::Error;
@@ -415,7 +430,9 @@ void Aligner::loseReference(Severity severity) {
     extra_.erase(twin);
   } else {
     const Journal::Ticket ticket =
-        journal_.add(FindingKind::Elided, severity, ours, [&] { return describeElided(evidence_, severity); });
+        ours.passesArgument
+            ? Journal::kDropped
+            : journal_.add(FindingKind::Elided, severity, ours, [&] { return describeElided(evidence_, severity); });
     pushBounded(missing_, Loose{ours, copyOf(candidate_.at(0)), ticket}, kMostLoose);
   }
   journal_.addRow(&ours, nullptr, true);
@@ -443,10 +460,13 @@ void Aligner::gainCandidate() {
 void Aligner::reorder(const Loose& earlier, const Effect& effect, bool sunk) {
   const Effect& ours = sunk ? earlier.effect : effect;
   const Effect& theirs = sunk ? effect : earlier.effect;
+  if (ours.passesArgument) return journal_.retract(earlier.ticket);
+  const Effect crossed = earlier.crossed.value_or(effect);
   const Finding* first = journal_.at(earlier.ticket);
   const Severity severity = first != nullptr ? first->severity : Severity::Error;
-  const Journal::Ticket ticket = journal_.add(FindingKind::Reordered, severity, ours, [&] {
-    Finding finding = describeReordered(evidence_, ours, earlier.crossed.value_or(effect), sunk, severity);
+  const Effect& cause = evidence_.watchlist.isReachedPlainly(crossed) ? crossed : ours;
+  const Journal::Ticket ticket = journal_.add(FindingKind::Reordered, severity, cause, [&] {
+    Finding finding = describeReordered(evidence_, ours, crossed, sunk, severity);
     finding.reference = !sunk              ? evidence_.referenceSite()
                         : first != nullptr ? *first->reference
                                            : evidence_.referenceLocator.siteOf(ours, nullptr, nullptr);

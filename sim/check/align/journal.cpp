@@ -22,6 +22,8 @@ bool sameSite(const Finding& a, const Finding& b) {
 
 Journal::Ticket Journal::add(FindingKind kind, Severity severity, const Effect& effect,
                              const std::function<Finding()>& make, size_t rows) {
+  const bool isUndefined = kind <= FindingKind::Resized && evidence_.watchlist.isReachedPlainly(effect);
+  if (isUndefined) severity = Severity::Warning;
   const Key key{kind, severity, effect.subject, effect.pc, effect.callers[0], effect.callers[1]};
   auto known = tickets_.find(key);
   if (known == tickets_.end()) {
@@ -36,6 +38,11 @@ Journal::Ticket Journal::add(FindingKind kind, Severity severity, const Effect& 
       return kDropped;
     Finding finding = make();
     finding.count = 0;
+    if (isUndefined) {
+      finding.severity = severity;
+      finding.help = "the program reaches " + evidence_.subjects()[effect.subject].name +
+                     " through a pointer that is not `volatile`, which is undefined; look for a cast";
+    }
     const auto twin =
         std::ranges::find_if(entries_, [&](const Entry& entry) { return sameSite(entry.finding, finding); });
     const Ticket ticket = twin != entries_.end() ? twin - entries_.begin() : add(std::move(finding), rows);

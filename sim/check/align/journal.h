@@ -31,6 +31,7 @@ class Journal {
   static constexpr Ticket kDropped = SIZE_MAX;
 
   /// Counts one occurrence at the effect's site, before its rows are added. `make` runs only for a new site.
+  /// What befalls an object that the program reaches through a plain pointer is at most a warning.
   Ticket add(FindingKind kind, Severity severity, const Effect& effect, const std::function<Finding()>& make,
              size_t rows = 1);
   /// For a finding that belongs to no effect.

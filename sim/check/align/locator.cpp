@@ -109,13 +109,27 @@ bool Locator::sameAccess(const Effect& previous, const Effect& next) const {
 }
 
 bool Locator::sameExpression(const Effect& previous, const Effect& next) const {
-  if (!runsOn(previous, next) || frameOf(previous).line == 0) return false;
-  const Expression* expression = expressionAt(previous.pc);
-  const Expression* other = expressionAt(next.pc);
-  if (expression == nullptr || other == nullptr) return sameLine(frameOf(previous), frameOf(next));
   // Within a macro we cannot see the statements, but only reads are commonly left in an open order.
   const bool onlyReads = previous.kind == Effect::Kind::Read && next.kind == Effect::Kind::Read;
-  return expression == other && (!expression->sequenced || onlyReads);
+  return runsOn(previous, next) && shareExpression(previous.pc, next.pc, onlyReads);
+}
+
+bool Locator::inOperandsOfOneExpression(const Effect& earlier, const Effect& later) const {
+  for (const GuestAddress first : {earlier.pc, earlier.callers[0], earlier.callers[1]}) {
+    for (const GuestAddress second : {later.pc, later.callers[0], later.callers[1]}) {
+      if (raw(first) != 0 && first < second && shareExpression(first, second, false)) return true;
+    }
+  }
+  return false;
+}
+
+bool Locator::shareExpression(GuestAddress a, GuestAddress b, bool evenSequenced) const {
+  const SourceFrame& frame = source_.framesAt(a).front();
+  if (frame.line == 0) return false;
+  const Expression* expression = expressionAt(a);
+  const Expression* other = expressionAt(b);
+  if (expression == nullptr || other == nullptr) return sameLine(frame, source_.framesAt(b).front());
+  return expression == other && (!expression->sequenced || evenSequenced);
 }
 
 bool Locator::isSequenced(const Effect& effect) const {

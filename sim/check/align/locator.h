@@ -28,10 +28,13 @@ class Locator {
   bool sameAccess(const Effect& previous, const Effect& next) const;
   /// `next` comes straight after `previous`, in one evaluation of one expression.
   bool sameExpression(const Effect& previous, const Effect& next) const;
+  /// They come from different operands of one expression, directly or through calls.
+  bool inOperandsOfOneExpression(const Effect& earlier, const Effect& later) const;
   /// Its position stands for several statements, so effects that share it are still ordered.
   bool isSequenced(const Effect& effect) const;
 
  private:
+  bool shareExpression(GuestAddress a, GuestAddress b, bool evenSequenced) const;
   const Expression* expressionAt(GuestAddress pc) const;
 
   const EffectSource& source_;

@@ -45,7 +45,8 @@ bool Matcher::mayStandFor(const Effect& reference, const Effect& candidate) cons
   // Functions that were folded into one, and blocks that were merged, keep the names of only one of them.
   if (theirs == Local) return reference.subject != candidate.subject || candidate.optional;
   return theirs == Memory && !isSymbol(candidate_.pointee(raw(candidate.address))) &&
-         (watchlist_.isUnnamed(reference.subject) || mayBeOnSameLine(reference, candidate));
+         (watchlist_.isUnnamed(reference.subject) || watchlist_.mayHoldLocal(candidate.pc, reference.subject) ||
+          mayBeOnSameLine(reference, candidate));
 }
 
 bool Matcher::sameValue(const Effect& reference, const Effect& candidate) const {

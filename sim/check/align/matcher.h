@@ -51,6 +51,12 @@ class Matcher {
   const ir::FloatRules floatRules_;
 };
 
+struct OutputPlace {
+  /// A file descriptor.
+  int stream = 0;
+  uint64_t offset = 0;
+};
+
 /// Below this, a number that happens to be a mapped address is far more likely to be just a number.
 constexpr uint64_t kLeastLikelyAddress = 0x10000;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <iterator>
 
 #include "check/align/aligner.h"
@@ -18,6 +19,7 @@ using End = Aligner::End;
 
 /// Firmware never ends, and must not keep its user waiting for ever to be told so.
 constexpr uint64_t kDefaultEffects = 120'000'000, kDefaultPackets = 20'000'000'000;
+constexpr int kAbortStatus = 128 + SIGABRT;
 constexpr uint64_t kLargestComparedGlobal = 1U << 20;
 constexpr const char* kLimitHelp =
     "for firmware that never exits, say where to stop with --until SYMBOL or --max-effects N";
@@ -106,8 +108,7 @@ std::unique_ptr<LiveRun> Runner::start(Role role) {
   if (options_.untilSymbol) {
     limits.until = build.entryOf(*options_.untilSymbol);
     if (!limits.until && role == Role::Reference) {
-      throw UserError(fmt::format("--until: {} has no symbol '{}'", build.program->path.filename().string(),
-                                  *options_.untilSymbol));
+      throw UserError(fmt::format("--until: the reference has no symbol '{}'", *options_.untilSymbol));
     }
     // A call that was inlined never comes to the function's own code.
     const image::Symbol* symbol = limits.until ? build.program->symbolAt(*limits.until) : nullptr;
@@ -154,8 +155,7 @@ void Runner::conclude(End end) {
              "give each volatile access there a statement of its own");
       break;
     case End::TooDifferent:
-      report_.unchecked.push_back(
-          fmt::format("all after the first {} effects: the builds differ too much", aligner_.compared()));
+      report_.unchecked.push_back(fmt::format("all after effect {}: the builds differ too much", aligner_.compared()));
       break;
   }
 }
@@ -169,13 +169,18 @@ bool Runner::candidateArrives() {
 
 void Runner::concludeReference(const run::Outcome& ending) {
   const bool arrived = ending.kind == Ending::Paused && stopsAtSymbol_ && candidateArrives();
-  if (ending.kind == Ending::Exited || arrived) {
+  const bool aborted = ending.kind == Ending::Exited && ending.status == kAbortStatus;
+  if ((ending.kind == Ending::Exited && !aborted) || arrived) {
     if (referenceRun_) candidate_.allowFor(referenceRun_->state().retired);
     if (const End end = aligner_.finishCandidate(); end != End::ReferenceEnded) return conclude(end);
     report_.stoppedEarly = arrived;
     return concludeCandidate(*candidate_.ending());
   }
 
+  // What it printed last is its complaint.
+  if (aborted)
+    return giveUp("the reference aborted",
+                  "look for a failed assertion; if the code needs optimisation to work, try --ref-flags -Og");
   compareOutput(false);
   // Firmware that has parked itself has no more effects to give.
   report_.stoppedEarly = ending.kind == Ending::Paused || (ending.kind == Ending::Stuck && options_.maxEffects);
@@ -229,10 +234,11 @@ void Runner::concludeCandidate(const run::Outcome& ending) {
 
 void Runner::compareOutput(bool complete) {
   if (referenceSource_.output() == nullptr) return;
-  if (std::optional<Finding> finding =
+  if (std::optional<OtherOutput> other =
           findOtherOutput(matcher_, *referenceSource_.output(), *candidateRun_->output(), complete)) {
     pass_.divergence.output = true;
-    diverge(std::move(*finding));
+    pass_.otherOutput = other->place;
+    diverge(std::move(other->finding));
   }
 }
 

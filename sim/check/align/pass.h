@@ -34,6 +34,8 @@ struct Pass {
   std::vector<Handover> handovers;
   /// By Role: the first trap that was reported.
   std::array<std::optional<Effect>, 2> traps;
+  /// The first byte of the reference's output that the candidate does not have.
+  std::optional<OutputPlace> otherOutput;
   FloatUse floatUse;
   bool preempted = false;
   bool lostLocal = false;

@@ -45,7 +45,10 @@ Build::Build(std::shared_ptr<const image::Program> elf)
     if (symbol.kind == image::Symbol::Kind::Function) outOfLine_.insert(unqualified(image::sourceName(symbol)));
   }
   for (const image::Function& function : variables.functions) {
-    if (function.name == "main") mainLevel_ = levelOf(*function.unit);
+    if (function.name == "main") {
+      mainLevel_ = levelOf(*function.unit);
+      compiler_ = function.unit->producer.substr(0, function.unit->producer.find(" -"));
+    }
     for (const auto& [name, count] : function.instances) {
       if (name != function.name) outOfLine_.erase(name);
     }
@@ -73,6 +76,12 @@ bool Build::staysOutOfLine(const std::string& function) const { return outOfLine
 bool Build::isLibrary(const image::Function& function) const {
   const std::string level = levelOf(*function.unit);
   return !level.empty() && level != mainLevel_;
+}
+
+bool Build::isInPrologue(GuestAddress pc) const {
+  const image::Function* function = variables.functionAt(pc);
+  const image::SourceFrame& here = debug.framesAt(pc).front();
+  return function != nullptr && (here.line == 0 || here == debug.framesAt(function->entry).front());
 }
 
 uint64_t Build::initialValue(GuestAddress address, uint8_t size) const {

@@ -28,14 +28,18 @@ class Build {
   bool describesTypes() const;
   /// It has code of its own, and was inlined nowhere.
   bool staysOutOfLine(const std::string& function) const;
+  /// The name and version of what compiled `main`, if its debug info says.
+  const std::string& compiler() const { return compiler_; }
   /// It is prebuilt: it was optimised otherwise than `main` was.
   bool isLibrary(const image::Function& function) const;
+  /// The instruction comes before the first statement of its function.
+  bool isInPrologue(GuestAddress pc) const;
   /// The bytes that the program expects there when `main` starts.
   uint64_t initialValue(GuestAddress address, uint8_t size) const;
 
  private:
   std::set<std::string> outOfLine_;
-  std::string mainLevel_;
+  std::string mainLevel_, compiler_;
 };
 
 /// "ns::Timer::read<int>" as DWARF names it: "read<int>".

@@ -16,6 +16,7 @@ class CallStack {
   CallStack(run::Simulator& simulator, const Build& build);
 
   GuestAddress stackPointer() const { return GuestAddress{state_[stackPointer_] & addressMask_}; }
+  GuestAddress returnAddress() const { return GuestAddress{addressIn(returnAddress_)}; }
   std::optional<ir::Register> slotOf(uint16_t dwarfRegister) const;
   uint64_t addressIn(ir::Register slot) const { return state_[slot] & addressMask_; }
 

@@ -88,6 +88,10 @@ std::optional<AddressRange> FrameTracker::locate(const image::Piece& piece, Gues
     base = GuestAddress{stack_.addressIn(*slot)};
     // Until the prologue has set it, the register is the caller's.
     if (base < stackPointer || base > frame) return std::nullopt;
+    // GCC names a scratch register for an over-aligned variable, as if it held the address all the time.
+    const image::FrameRule* rule = base == stackPointer ? nullptr : build_.callFrames.ruleAt(machine_.state.pc);
+    if (rule != nullptr && rule->baseRegister != piece.dwarfRegister && !rule->slotOf(piece.dwarfRegister))
+      return std::nullopt;
   }
   const AddressRange range{base + piece.displacement, piece.extent.size};
   if (range.base < stackPointer || raw(range.end()) > machine::Memory::kAddressLimit) return std::nullopt;
@@ -137,7 +141,10 @@ std::optional<FrameTracker::Hit> FrameTracker::findIn(Frames::iterator entry, Ad
 
   const GuestAddress stackPointer = stack_.stackPointer();
   const bool own = stackPointer == frame.stackPointer && image::anyContains(frame.function->code, machine_.state.pc);
-  if (!own && stackPointer < entry->first && stack_.frame() > frame.stackPointer &&
+  // A callee may pop its frame early, and its call frame information need not say so.
+  const bool inCallee =
+      stackPointer == frame.stackPointer && image::anyContains(frame.function->code, stack_.returnAddress());
+  if (!inCallee && stackPointer < entry->first && stack_.frame() > frame.stackPointer &&
       !image::anyContains(frame.function->code, machine_.state.pc)) {
     // Another function's frame is here now, so a longjmp or an exception left this one.
     drop(entry);

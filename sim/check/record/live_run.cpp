@@ -64,6 +64,11 @@ class LiveRun::Tap final : public Recorder {
     tell(&Probe::onRegister, access);
   }
 
+  void onHostTransfer(machine::HostTransfer& transfer) override {
+    Recorder::onHostTransfer(transfer);
+    tell(&Probe::onHostTransfer, transfer);
+  }
+
   void onFloat(machine::FloatOperation& operation) override { tell(&Probe::onFloat, operation); }
   void onFloatControl(machine::FloatControlAccess& access) override { tell(&Probe::onFloatControl, access); }
 

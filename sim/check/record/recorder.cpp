@@ -156,19 +156,33 @@ void Recorder::recordDevice(machine::Access& access) {
 
 bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier) {
   const std::optional<FrameTracker::Hit> hit = frames_.find({access.address, access.size});
-  if (!hit || (role_ == Role::Reference && !hit->certain && !isVolatileSite(access.isStore, true))) return false;
+  if (!hit) return false;
+  const image::LocalVariable& variable = *hit->variable;
   Effect effect = earlier != nullptr ? *earlier : stack_.stamp();
   clip(effect, access, hit->range, hit->offset);
-  effect.subject = watchlist_.subjectOf(*hit->variable, role_);
-  const Certainty certainty = certaintyOf(effect, *hit->variable->layout);
-  if (certainty == Certainty::Plain && role_ == Role::Reference) return false;
-  // The initialiser of a struct that is not volatile itself is no access to its volatile members.
-  const bool initialises = role_ == Role::Reference && access.isStore && !hit->variable->layout->isVolatile &&
-                           hit->variable->line == build_.debug.framesAt(effect.pc).front().line;
-  effect.optional = initialises || certainty != Certainty::Volatile || effect.size != access.size ||
-                    (role_ == Role::Candidate && !hit->certain);
+  if (role_ == Role::Reference) {
+    effect.passesArgument = variable.isParameter && build_.isInPrologue(effect.pc);
+    if (effect.passesArgument && !access.isStore) return false;
+    if (!hit->certain && !isVolatileSite(access.isStore, true)) return false;
+  }
+  effect.subject = watchlist_.subjectOf(variable, role_);
+  const Certainty certainty = certaintyOf(effect, *variable.layout);
+  effect.optional = certainty != Certainty::Volatile || effect.size != access.size;
+  if (role_ == Role::Candidate) {
+    // The reference may use an argument where its caller left it. An early store may be on record as unnamed already.
+    effect.optional |=
+        !hit->certain || (variable.isParameter && access.isStore) || (earlier != nullptr && recordsAll(effect.pc));
+  } else if (certainty == Certainty::Plain) {
+    return false;
+  } else if (access.isStore && variable.line == build_.debug.framesAt(effect.pc).front().line) {
+    // The initialiser of a struct that is not volatile itself is no access to its volatile members.
+    effect.optional |= !variable.layout->isVolatile;
+  } else if (!effect.passesArgument && earlier == nullptr) {
+    notePlainAccess(effect, access, *variable.layout);
+  }
   emit(effect);
-  return true;
+  // An access that sticks out may be to another variable, which has the slot now.
+  return role_ == Role::Reference || effect.size == access.size;
 }
 
 bool Recorder::recordStatics(const machine::Access& access) {
@@ -189,6 +203,7 @@ bool Recorder::recordStatics(const machine::Access& access) {
     const bool strays =
         access.atomic ? effect.size != access.size : !access.isStore && effect.address != access.address;
     effect.optional = certainty != Certainty::Volatile || strays;
+    if (!region.object->watched) notePlainAccess(effect, access, *region.object->layout);
     emit(effect);
     recorded = true;
   }
@@ -227,6 +242,15 @@ Recorder::Certainty Recorder::certaintyOf(const Effect& effect, const image::Lay
 bool Recorder::isVolatileSite(bool isStore, bool evenWhole) const {
   const VolatileSite* site = role_ == Role::Reference ? watchlist_.siteAt(machine_.state.pc) : nullptr;
   return site != nullptr && (isStore ? site->writes : site->reads) && (evenWhole || !site->whole);
+}
+
+// Compilers lose `volatile` in their own copies of a struct even at -O0, and that is no fault of the program's.
+void Recorder::notePlainAccess(const Effect& effect, const machine::Access& access, const image::Layout& layout) {
+  if (role_ == Role::Candidate || watchlist_.facts == nullptr || !watchlist_.facts->knowsVolatileSites) return;
+  if (effect.optional || access.atomic || isVolatileSite(access.isStore, true)) return;
+  const image::Layout* element = &layout;
+  while (element->element) element = element->element.get();
+  if (element->members.empty() && watchlist_.siteAt(effect.callers[0]) == nullptr) watchlist_.addPlainAccess(effect);
 }
 
 // A site holds the code that prepares its access too, and that may spill and reload registers.

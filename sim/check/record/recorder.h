@@ -72,6 +72,7 @@ class Recorder : public machine::Observer {
   void recordUnnamed(const machine::Access& access);
   Certainty certaintyOf(const Effect& effect, const image::Layout& layout);
   bool isVolatileSite(bool isStore, bool evenWhole) const;
+  void notePlainAccess(const Effect& effect, const machine::Access& access, const image::Layout& layout);
   bool isSpill(const machine::Access& access);
   bool isInitialisation(const machine::Access& access) const;
   void emit(Effect& effect);

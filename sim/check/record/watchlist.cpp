@@ -49,6 +49,8 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
     : subjects(table),
       facts(sourceFacts),
       bothCallMain(callsMain(reference) && callsMain(candidate)),
+      compilersDiffer(!reference.compiler().empty() && !candidate.compiler().empty() &&
+                      reference.compiler() != candidate.compiler()),
       reference_(reference),
       candidate_(candidate) {
   for (const StaticVariable& variable : reference.variables.statics) referenceNames_.emplace(variable.name, &variable);
@@ -63,7 +65,7 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
       names.reserve(reference.variables.statics.size());
       for (const StaticVariable& variable : reference.variables.statics) names.push_back(variable.name);
       const std::optional<std::string> near = closestWord(name, names);
-      throw UserError(fmt::format("--watch: {} has no object '{}'", reference.program->path.filename().string(), name),
+      throw UserError(fmt::format("--watch: the program has no object '{}'", name),
                       near ? fmt::format("did you mean '{}'?", *near) : "");
     }
     watched.insert(found.begin(), found.end());
@@ -78,8 +80,9 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
 
 void Watchlist::addTyped(const StaticVariable& variable, bool watched) {
   if (variable.threadLocal) {
-    if (facts == nullptr || !facts->knowsVolatileSites)
-      unchecked.insert(fmt::format("{}, which is thread-local", variable.name));
+    const bool hasSites = facts != nullptr && facts->knowsVolatileSites && !watched;
+    unchecked.insert(fmt::format("{}{}, which is thread-local", hasSites ? "accesses that the candidate adds to " : "",
+                                 variable.name));
     return;
   }
   const std::optional<const StaticVariable*> counterpart = counterpartOf(variable);
@@ -91,10 +94,12 @@ void Watchlist::addTyped(const StaticVariable& variable, bool watched) {
   }
   auto layout = std::make_shared<image::Layout>(*variable.layout);
   if (watched) layout->isVolatile = layout->hasVolatile = true;
-  typed.push_back(add(variable, std::move(layout)));
+  Object* object = add(variable, std::move(layout));
+  object->watched = watched;
+  typed.push_back(object);
 }
 
-const Watchlist::Object* Watchlist::add(const StaticVariable& variable, std::shared_ptr<const image::Layout> layout) {
+Watchlist::Object* Watchlist::add(const StaticVariable& variable, std::shared_ptr<const image::Layout> layout) {
   const StaticVariable* counterpart = counterpartOf(variable).value_or(nullptr);
   // Equal objects that are never written may be folded into one, and then they are one subject.
   const StaticVariable* folded = counterpart == nullptr ? variableOfSymbol(candidate_, variable.name) : nullptr;
@@ -200,6 +205,11 @@ bool Watchlist::candidateLocates(const image::LocalVariable& variable) const {
 
 bool Watchlist::isUnnamed(SubjectId subject) const {
   return subjects.kindOf(subject) == Subject::Kind::Memory || unnamedLocals_.contains(subject);
+}
+
+bool Watchlist::mayHoldLocal(GuestAddress pc, SubjectId local) const {
+  const image::Function* function = candidate_.variables.functionAt(pc);
+  return function != nullptr && function->instances.contains(subjects[local].scope);
 }
 
 const VolatileSite* Watchlist::siteAt(GuestAddress pc) const {

@@ -27,6 +27,7 @@ class Watchlist {
     std::shared_ptr<const image::Layout> layout;
     /// By Role. Null if the candidate has lost the object.
     std::array<const image::StaticVariable*, 2> variables{};
+    bool watched = false;
   };
   /// Bytes of a plain object that the reference has accessed through a volatile lvalue.
   struct Cast {
@@ -38,6 +39,8 @@ class Watchlist {
   const SourceFacts* const facts;
   /// Start-up ends at `main`, which both builds call.
   const bool bothCallMain;
+  /// So calls within one expression may come in another order.
+  const bool compilersDiffer;
   /// Objects whose type has a volatile part.
   std::vector<const Object*> typed;
   std::vector<Cast> casts;
@@ -55,6 +58,13 @@ class Watchlist {
   SubjectId subjectOf(const image::LocalVariable& variable, Role role);
   /// A local that the candidate does not always locate, or memory that has no name at all.
   bool isUnnamed(SubjectId subject) const;
+  /// The candidate's function at this pc is the one that declares the local, or has it inlined.
+  bool mayHoldLocal(GuestAddress pc, SubjectId local) const;
+
+  /// The reference has accessed this volatile object through a plain lvalue. That is undefined, and the candidate's
+  /// plain accesses to it cannot be told from its volatile ones.
+  void addPlainAccess(const Effect& effect) { reachedPlainly_.emplace(effect.subject); }
+  bool isReachedPlainly(const Effect& effect) const { return reachedPlainly_.contains(effect.subject); }
 
   /// The reference's volatile site that holds the pc.
   const VolatileSite* siteAt(GuestAddress pc) const;
@@ -62,7 +72,7 @@ class Watchlist {
   std::optional<const image::StaticVariable*> counterpartOf(const image::StaticVariable& variable) const;
 
  private:
-  const Object* add(const image::StaticVariable& variable, std::shared_ptr<const image::Layout> layout);
+  Object* add(const image::StaticVariable& variable, std::shared_ptr<const image::Layout> layout);
   void addTyped(const image::StaticVariable& variable, bool watched);
   void addUnnamed(const std::string& function);
   bool candidateLocates(const image::LocalVariable& variable) const;
@@ -75,7 +85,7 @@ class Watchlist {
   std::unordered_map<const image::StaticVariable*, Object> objects_;
   std::unordered_map<const image::StaticVariable*, std::vector<bool>> castBytes_;
   std::array<std::unordered_map<const image::LocalVariable*, SubjectId>, 2> locals_;
-  std::set<SubjectId> unnamedLocals_;
+  std::set<SubjectId> unnamedLocals_, reachedPlainly_;
   std::set<GuestAddress> unnamedSites_;
 };
 

@@ -36,13 +36,16 @@ class Withholder final : public Sampler {
   }
 
   void onAccess(machine::Access& access) override {
+    loads |= lap_ && !access.isStore;
     const auto place = lap_ && !access.isStore ? run().build.variables.staticAt(access.address) : std::nullopt;
     if (!place || spins) return;
     polled = place->variable->name + place->variable->layout->pathTo({place->offset, access.size});
     poll = run().recorder().stack().stamp();
+    poll.address = access.address;
+    poll.value = access.value;
   }
 
-  bool goesOn = false, spins = false;
+  bool goesOn = false, spins = false, loads = false;
   uint64_t lastRetired = 0;
   std::string polled;
   Effect poll;
@@ -51,6 +54,29 @@ class Withholder final : public Sampler {
   const uint64_t start_;
   std::optional<machine::CpuState> lap_;
 };
+
+/// Lets the interrupt come, and sees whether it changes what a loop polls.
+class ChangeProbe final : public Sampler {
+ public:
+  ChangeProbe(uint64_t retired, const Effect& poll) : Sampler(machine::kAllAccesses), poll_(poll) {
+    sample(retired, retired + kWatchedPackets);
+  }
+
+  void onAccess(machine::Access& access) override {
+    changes |= sampling() && access.isStore && access.address == poll_.address && access.value != poll_.value;
+  }
+
+  bool changes = false;
+
+ private:
+  const Effect poll_;
+};
+
+bool endsWait(const Comparison& comparison, const Pair& interrupt, const Effect& poll) {
+  ChangeProbe probe(interrupt.reference.retired, poll);
+  comparison.run({.probes = {{{&probe}, {}}}, .packets = {{probe.end(), 0}}});
+  return probe.changes;
+}
 
 }  // namespace
 
@@ -63,18 +89,18 @@ void findLostWaits(const Comparison& comparison, Pass& pass) {
     comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
     const bool ended =
         !theirs.spins && theirs.lastRetired >= interrupt.candidate.retired && theirs.lastRetired + 1 < theirs.end();
-    if (!ours.spins || ours.goesOn || ours.polled.empty() || !(theirs.goesOn || ended) ||
-        !reported.insert(ours.poll.pc).second)
-      continue;
+    if (!ours.spins || ours.goesOn || ours.polled.empty()) continue;
+    const bool neverLooks = theirs.spins && !theirs.loads && pass.report.count(Severity::Error) == 0 &&
+                            endsWait(comparison, interrupt, ours.poll);
+    if (!(theirs.goesOn || ended || neverLooks) || !reported.insert(ours.poll.pc).second) continue;
     pass.report.findings.push_back({
         .kind = FindingKind::Diverged,
         .severity = Severity::Error,
         .subject = ours.polled,
-        .message = fmt::format(
-            "the reference waits in this loop until an interrupt changes {}, but the candidate does not wait",
-            ours.polled),
-        .help = "a loop that does nothing volatile may be deleted; a variable that an interrupt handler changes must "
-                "be `volatile`",
+        .message = fmt::format("the reference waits in this loop until an interrupt changes {}, but the candidate {}",
+                               ours.polled, neverLooks ? "spins without reading it" : "does not wait"),
+        .help = fmt::format("{}a variable that an interrupt handler changes must be `volatile`",
+                            neverLooks ? "" : "a loop that does nothing volatile may be deleted; "),
         .reference = plainSite(*comparison.reference, ours.poll.pc, ours.poll.callers),
     });
   }

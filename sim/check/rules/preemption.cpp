@@ -71,8 +71,7 @@ void discountPreemption(const Comparison& comparison, Pass& pass) {
     pass.report.unchecked.push_back(fmt::format("{}, whose value depends {}", subject, kWhy));
   if (lostStep) pass.report.effectsCompared = std::min(pass.report.effectsCompared, flowRacesFrom);
   if (lostStep)
-    pass.report.unchecked.push_back(
-        fmt::format("all after the first {} effects, which depends {}", flowRacesFrom, kWhy));
+    pass.report.unchecked.push_back(fmt::format("all after effect {}, which depends {}", flowRacesFrom, kWhy));
 }
 
 }  // namespace stickler::check

@@ -178,6 +178,14 @@ std::optional<Stretch> findPieces(const Evidence& evidence) {
   WholeAccess whole(evidence);
   if (!piece && !whole.modifies()) return std::nullopt;
 
+  const Effect* following = evidence.reference.at(whole.pieces);
+  // A later statement's accesses to the same bytes do not make up for a copy that is gone.
+  if (following != nullptr && evidence.matcher.same(*following, *candidate.at(0)) &&
+      evidence.matcher.onSameLine(*following, *candidate.at(0)) &&
+      !evidence.matcher.onSameLine(*evidence.reference.at(0), *candidate.at(0))) {
+    return std::nullopt;
+  }
+
   size_t taken = 0;
   for (size_t strays = 0; !whole.isCovered(); ++taken) {
     const Effect* effect = taken < kMostPieces ? candidate.at(taken) : nullptr;
@@ -185,7 +193,6 @@ std::optional<Stretch> findPieces(const Evidence& evidence) {
     if (whole.take(*effect)) continue;
     if (taken == 0 || !evidence.mayBePlain(*effect) || ++strays > kMostStrays) return std::nullopt;
   }
-  const Effect* following = evidence.reference.at(whole.pieces);
   if (whole.modifies() && (following == nullptr || following->kind != Effect::Kind::Interrupt)) {
     while (taken != 0 && candidate.at(taken) != nullptr &&
            evidence.matcher.mayBeOnSameLine(*evidence.reference.at(0), *candidate.at(taken)) &&

@@ -37,11 +37,19 @@ bool needsNoReference(const Effect& effect);
 /// For such a trap at the head of one lookahead, or of both.
 Finding describeBrokenRule(const Evidence& evidence, bool inReference, bool inCandidate);
 
+constexpr const char* kUndefinedHelp =
+    "no effect is out of place, so look for undefined behaviour: try -fno-strict-aliasing, -fwrapv and a sanitizer";
+
 /// For a candidate that has stopped making effects, or makes the same ones for ever, where the reference went on.
 Finding describeSpin(const Evidence& evidence, Site loop, bool proven);
 std::optional<Finding> findOtherStatus(const run::Outcome& reference, const run::Outcome& candidate);
+struct OtherOutput {
+  Finding finding;
+  /// In the reference's output; past its end if that is not known.
+  OutputPlace place;
+};
 /// Unless both runs are `complete`, one may simply have got further.
-std::optional<Finding> findOtherOutput(const Matcher& matcher, const std::map<int, Output>& reference,
-                                       const std::map<int, Output>& candidate, bool complete);
+std::optional<OtherOutput> findOtherOutput(const Matcher& matcher, const std::map<int, Output>& reference,
+                                           const std::map<int, Output>& candidate, bool complete);
 
 }  // namespace stickler::check

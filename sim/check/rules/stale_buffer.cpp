@@ -10,6 +10,7 @@ namespace stickler::check {
 namespace {
 
 constexpr uint64_t kComparedBytes = 4096;
+constexpr const char* kOnHeap = "a buffer on the heap";
 
 /// Takes each handed-over buffer as it is at each of the device's writes.
 class BufferProbe final : public Probe {
@@ -24,7 +25,8 @@ class BufferProbe final : public Probe {
   BufferProbe(const std::vector<Handover>& handovers, Effect Pair::* side) {
     for (const Handover& handover : handovers) {
       const GuestAddress address{(handover.writes.front().*side).value};
-      buffers_.push_back({address, std::vector<const image::LocalVariable*>(kComparedBytes)});
+      buffers_.push_back(
+          {address, std::vector<const image::LocalVariable*>(kComparedBytes), std::vector<bool>(kComparedBytes)});
       for (const Pair& write : handover.writes) stops_.emplace((write.*side).retired, buffers_.size() - 1);
     }
     sights.resize(handovers.size());
@@ -44,6 +46,7 @@ class BufferProbe final : public Probe {
   void onStop() override {
     const size_t index = stops_.extract(stops_.begin()).mapped();
     const Buffer& buffer = buffers_[index];
+    const bool wasOnStack = !sights[index].empty() && sights[index].front().name != kOnHeap;
     Sight& sight = sights[index].emplace_back();
     const auto local = run().recorder().stack().localAt(buffer.address);
     const auto place = run().build.variables.staticAt(buffer.address);
@@ -54,6 +57,9 @@ class BufferProbe final : public Probe {
     } else if (place && !run().isCandidate() && !run().recorder().stack().holds(buffer.address)) {
       sight.name = place->variable->name;
       size = extentFrom(*place->variable->layout, place->offset);
+    } else if (!run().isCandidate() && !wasOnStack && buffer.address < run().recorder().stack().stackPointer()) {
+      sight.name = kOnHeap;
+      size = std::ranges::find(buffer.filled, false) - buffer.filled.begin();
     }
     size = std::min(size, kComparedBytes);
     while (size != 0 && !run().simulator.machine().memory.allows({buffer.address, size}, machine::kMapped)) size -= 1;
@@ -67,8 +73,9 @@ class BufferProbe final : public Probe {
       if (!AddressRange{buffer.address, kComparedBytes}.contains(access.address)) continue;
       const auto local = run().recorder().stack().localAt(access.address);
       const uint64_t first = access.address - buffer.address;
-      std::fill_n(&buffer.writtenAs[first], std::min<uint64_t>(access.size, kComparedBytes - first),
-                  local ? local->variable : nullptr);
+      const uint64_t size = std::min<uint64_t>(access.size, kComparedBytes - first);
+      std::fill_n(&buffer.writtenAs[first], size, local ? local->variable : nullptr);
+      std::fill_n(buffer.filled.begin() + static_cast<ptrdiff_t>(first), size, !inAllocator());
     }
   }
 
@@ -80,7 +87,14 @@ class BufferProbe final : public Probe {
     GuestAddress address{};
     /// For each byte on a stack, the variable that it belonged to when it was last stored to.
     std::vector<const image::LocalVariable*> writtenAs;
+    /// On the heap, a buffer ends at the first byte that nobody has stored to, or only the allocator.
+    std::vector<bool> filled;
   };
+
+  bool inAllocator() const {
+    const std::string& function = run().build.debug.framesAt(run().state().pc).back().function;
+    return function.find("alloc") != std::string::npos || function.find("free") != std::string::npos;
+  }
 
   /// To the end of the array that the address lies in, if that is a member; otherwise to the end of the object.
   static uint64_t extentFrom(const image::Layout& layout, uint64_t offset) {

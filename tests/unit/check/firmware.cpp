@@ -97,6 +97,44 @@ TEST_CASE("volatile members on the heap are compared") {
   CHECK(checkVariants("#define KEPT REFERENCE\n" + program).first() == "elided error");
 }
 
+TEST_CASE("a buffer on the heap is compared when it goes to a device, and its neighbour is not") {
+  const std::string program = R"(
+    #include <stdlib.h>
+    char* volatile other;
+    int main(void) {
+      char* buffer = malloc(8);
+      other = malloc(8);
+      *other = REFERENCE;
+      buffer[3] = BYTE;
+      __asm__ volatile("" : : "r"(buffer) : "memory");
+      *(char* volatile*)0x10010000 = buffer;
+    })";
+  CHECK(checkVariants("#define BYTE 1\n" + program).first() == "clean");
+  const Verdict stale = checkVariants("#define BYTE REFERENCE\n" + program);
+  CHECK(stale.first() == "value warning");
+  CHECK(contains(stale.text("/findings/0/message"), "its byte 3"));
+}
+
+TEST_CASE("a thread-local volatile keeps its accesses, and the report says that extra ones are not seen") {
+  const Verdict verdict =
+      checkVariants("_Thread_local volatile int a;\nint main(void) { a = 1; if (REFERENCE) a = 2; }");
+  CHECK(verdict.first() == "elided error");
+  CHECK(contains(verdict.text("/unchecked"), "thread-local"));
+}
+
+TEST_CASE("a wait that has become endless is found though the interrupts race") {
+  const Verdict verdict = checkVariants(R"(
+    #include <signal.h>
+    #include <unistd.h>
+    int done;
+    volatile int step;
+    static void ring(int number) { done = 1; }
+    int main(void) { signal(SIGALRM, ring); ualarm(2000, 0); while (!done); step = 1; ualarm(2000, 0); pause(); })",
+                                        {"--cc", "riscv64-linux-gnu-gcc"});
+  INFO(verdict.result.out);
+  CHECK(verdict.first() == "diverged error");
+}
+
 TEST_CASE("statics of one name are told apart") {
   const Verdict verdict = checkVariants(R"(
     static void a(void) { static volatile int count; count = 1; }
