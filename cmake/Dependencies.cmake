@@ -19,7 +19,12 @@ foreach(target Boost::program_options Boost::json Boost::container Boost::filesy
     get_property(file TARGET ${target} PROPERTY LOCATION)
     string(REGEX REPLACE "\\.so[.0-9]*$" .a file ${file})
     if(EXISTS ${file})
-      set_target_properties(${target} PROPERTIES IMPORTED_LOCATION_RELEASE ${file} IMPORTED_CONFIGURATIONS RELEASE)
+      # Every build type must find the archive: by its own name, or else the location that has none.
+      get_property(types TARGET ${target} PROPERTY IMPORTED_CONFIGURATIONS)
+      list(TRANSFORM types PREPEND IMPORTED_LOCATION_)
+      foreach(location IMPORTED_LOCATION ${types})
+        set_property(TARGET ${target} PROPERTY ${location} ${file})
+      endforeach()
       list(APPEND STICKLER_ARCHIVED_TARGETS ${target})
     endif()
   endif()

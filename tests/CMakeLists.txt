@@ -36,6 +36,6 @@ add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual/run_pages.py --s
 
 add_subdirectory(fuzz)
 
-foreach(form tree deb)
+foreach(form tree deb debug)
   add_test(NAME install_${form} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/recipes.sh ${form} ${PROJECT_BINARY_DIR})
 endforeach()

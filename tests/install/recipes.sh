@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: recipes.sh tree|deb BUILD_FOLDER
-#        recipes.sh fetch
+#        recipes.sh debug|fetch
 # Takes Stickler as a user would, and tries the examples with it, outside the checkout. `fetch` builds the checkout's
 # last commit from scratch, so it is no part of `./dev test`.
 set -euo pipefail
@@ -57,6 +57,11 @@ case $1 in
     dpkg-deb --extract stickler_*.deb "$prefix"
     PATH=$prefix/usr/bin:$PATH
     try_commands
+    ;;
+  debug)
+    # A project that takes us in brings its own build type, and the library can hold only archives.
+    cmake -S "$source" -B "$scratch/debug" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DSTICKLER_TESTS=OFF
+    expect 'force-group-allocation.*libzstd\.a' ninja -C "$scratch/debug" -t commands stickler_library
     ;;
   fetch)
     cd "$scratch"
