@@ -143,8 +143,10 @@ EdgeCost Core::edgeCost(std::span<const ir::Packet> from, ExitIndex exit, std::s
   add(cost.events, Event::TakenBranches, transfer.takesBranch ? 1 : 0);
 
   // What carries over is the difference between `to` behind `from`, and `to` in an empty pipeline.
-  if (pipeline.run(to, issues)) --cost.cycles;
+  const bool sharesCycle = pipeline.run(to, issues);
   for (const Issue& issue : std::span(issues).first(to.size())) cost.cycles += addStalls(cost.events, issue, 1);
+  // Each edge is costed alone, so a chain of blocks that all shared a cycle could otherwise pass the issue width.
+  if (sharesCycle && (cost.cycles - 1) * int64_t{core.issueWidth} >= std::ssize(to)) --cost.cycles;
   Pipeline(core).run(to, issues);
   for (const Issue& issue : std::span(issues).first(to.size())) cost.cycles += addStalls(cost.events, issue, -1);
 

@@ -38,7 +38,24 @@ BlockEmitter::BlockEmitter(Assembly& assembly, const Region::Node& node, const K
       temporaries_(
           std::span(kAllocatableGprs).subspan(std::min(context.traits.hotRegisters.size(), kAllocatableGprs.size()))) {}
 
-void BlockEmitter::emitPackets(bool findsAccessRuns) {
+void BlockEmitter::testAssumptions() {
+  uint8_t needed = 0;
+  for (const ir::Packet* packet : node_.packets) {
+    for (const ir::Op& op : packet->ops) {
+      if (op.opcode == Opcode::Float) needed |= kAssumeHostFloat;
+      if (op.opcode == Opcode::RequireUnit) needed |= assumeEnabled(op.unit) | (op.dirties ? assumeDirty(op.unit) : 0);
+    }
+  }
+  if ((needed & ~facts.assumed) == 0) return;
+  facts.assumed |= needed;
+  code.test(code.near(code.frame.failedAssumptions), needed);
+  code.jnz(code.coldRequest(Service::Leave,
+                            code.addSite({.position = {&block_}, .pending = pending, .registers = registers.map})));
+}
+
+void BlockEmitter::emit(bool findsAccessRuns) {
+  testAssumptions();
+  // The block's own packets will do: fusion leaves every access alone, and every write of its base.
   // A run is emitted twice, and the last packet's values must have one place each for the exits.
   const auto eligible = std::span(block_.packets).first(std::min(block_.compilablePackets, block_.packets.size() - 1));
   findsAccessRuns = findsAccessRuns && context.memory.filtersData() && context.core.inlineTerms().accesses;
@@ -116,7 +133,7 @@ void BlockEmitter::emitPacket() {
   pending += counterDelta(cost.issueCycles, 1);
 }
 
-Operand BlockEmitter::describe(Value value) const {
+Shape BlockEmitter::shapeOf(Value value) const {
   const Location location = at(value);
   if (location.is(Kind::Constant)) return {fitsImmediate(location.number), location.number};
   return {values_[raw(value)].extended};
@@ -130,15 +147,15 @@ void BlockEmitter::widen(Value value) {
 }
 
 void BlockEmitter::widenOperands(const ir::Op& op) {
-  if (needsWholeA(op, describe(op.b))) widen(op.a);
+  if (needsWholeA(op, shapeOf(op.b))) widen(op.a);
   if (needsWholeB(op)) widen(op.b);
   widen(op.c);
 }
 
-void BlockEmitter::emitComputation(ir::Op op) {
+void BlockEmitter::emitPure(ir::Op op) {
   const auto isNarrow = [&](Value value) { return value != Value::None && (*this)[value].narrow; };
-  const bool wouldWiden = (isNarrow(op.a) && needsWholeA(op, describe(op.b))) || isNarrow(op.b);
-  const bool narrows = op.opcode != Opcode::Compare && wouldWiden && canBeNarrowed(op, describe(op.a), describe(op.b));
+  const bool wouldWiden = (isNarrow(op.a) && needsWholeA(op, shapeOf(op.b))) || isNarrow(op.b);
+  const bool narrows = op.opcode != Opcode::Compare && wouldWiden && canBeNarrowed(op, shapeOf(op.a), shapeOf(op.b));
   if (narrows) op.width = ir::Width::Bits32;
   if (op.opcode != Opcode::Compare) widenOperands(op);
   if (result().deferred) return;
@@ -149,7 +166,7 @@ void BlockEmitter::emitComputation(ir::Op op) {
 }
 
 void BlockEmitter::emitOp(const ir::Op& op) {
-  result().extended = givesExtended(op, describe(op.a), describe(op.b));
+  result().extended = givesExtended(op, shapeOf(op.a), shapeOf(op.b));
   if (op.opcode >= Opcode::Call) widenOperands(op);
   switch (op.opcode) {
     case Opcode::Constant: result().location = {Kind::Constant, static_cast<int64_t>(op.immediate)}; break;
@@ -160,7 +177,7 @@ void BlockEmitter::emitOp(const ir::Op& op) {
     case Opcode::Float: emitFloat(*this, op); break;
     case Opcode::ReadFloatControl:
     case Opcode::WriteFloatControl: emitFloatControl(*this, op); break;
-    // The region's entries test the units, and a System op is never compilable.
+    // The block's start tests the units, and a System op is never compilable.
     case Opcode::RequireUnit:
     case Opcode::System: break;
     case Opcode::TrapIf: {
@@ -173,7 +190,7 @@ void BlockEmitter::emitOp(const ir::Op& op) {
       code.request(Service::Call, site());
       define(rcx);
       break;
-    default: emitComputation(op);
+    default: emitPure(op);
   }
 }
 
@@ -257,7 +274,7 @@ void BlockEmitter::emitWrite(const ir::Op& op) {
   const bool isConstant = source.location.is(Kind::Constant) && !target.is(Kind::Xmm);
   facts.setConstant(op.reg, isConstant ? std::optional<uint64_t>(source.location.number) : std::nullopt);
   if (!isTracked(op.reg)) return;
-  facts.extended[raw(op.reg)] = describe(op.a).extended;
+  facts.extended[raw(op.reg)] = shapeOf(op.a).extended;
   facts.addressSteps[raw(op.reg)] = source.addressSteps;
   facts.boxed[raw(op.reg)] = source.boxed;
   if (facts.flagsCopy == op.reg) facts.flagsCopy.reset();
@@ -286,7 +303,7 @@ asmjit::Operand BlockEmitter::operand(Value value, ir::Width width, const x86::G
 }
 
 x86::CondCode BlockEmitter::compare(ir::Op comparison) {
-  if (canBeNarrowed(comparison, describe(comparison.a), describe(comparison.b))) comparison.width = ir::Width::Bits32;
+  if (canBeNarrowed(comparison, shapeOf(comparison.a), shapeOf(comparison.b))) comparison.width = ir::Width::Bits32;
   widenOperands(comparison);
   const bool swapped = at(comparison.a).is(Kind::Constant);
   const Value left = swapped ? comparison.b : comparison.a;

@@ -35,7 +35,7 @@ class BlockEmitter {
   BlockEmitter(Assembly& assembly, const Region::Node& node, const Knowledge& start, const RegisterMap& usual);
 
   /// Emits all the compilable packets. The values of the last one's exits stay available.
-  void emitPackets(bool findsAccessRuns);
+  void emit(bool findsAccessRuns);
   Knowledge knowledge() const { return {registers.map, facts, pending}; }
 
   const ir::Packet& packet() const { return *node_.packets[packet_]; }
@@ -77,17 +77,18 @@ class BlockEmitter {
   bool linesProbed = false;
 
  private:
+  void testAssumptions();
   void emitAccessRun(uint32_t first, const AccessRun& run);
   void emitPackets(uint32_t first, size_t count);
   void emitPacket();
   void emitFetches();
   void emitOp(const ir::Op& op);
-  void emitComputation(ir::Op op);
+  void emitPure(ir::Op op);
   void analyseUses();
   void emitRead(const ir::Op& op);
   void emitWrite(const ir::Op& op);
 
-  Operand describe(ir::Value value) const;
+  Shape shapeOf(ir::Value value) const;
   void widen(ir::Value value);
   void widenOperands(const ir::Op& op);
 

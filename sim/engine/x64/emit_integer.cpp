@@ -222,7 +222,7 @@ void emitInteger(BlockEmitter& block, const ir::Op& op, bool extends) {
   const uint8_t steps = block[op.a].addressSteps;
   const bool smallStep = op.opcode == Opcode::Add && op.width == Width::Bits64 && b.is(Kind::Constant) &&
                          b.number >= -Facts::kStepBytes && b.number <= Facts::kStepBytes;
-  if (smallStep && steps != 0 && steps < Facts::kMaxSteps) block.result().addressSteps = steps + 1;
+  if (smallStep && steps != Facts::kAnyAddress && steps < Facts::kMaxSteps) block.result().addressSteps = steps + 1;
   // This is how a front end boxes a single that comes from an integer register.
   block.result().boxed =
       op.opcode == Opcode::Or && op.width == Width::Bits64 && b.is(Kind::Constant) && b.number >> 32 == -1;

@@ -90,9 +90,9 @@ class AccessEmitter {
   /// Gives whether the base was known to be in reach. Once the access has succeeded it is within a step of RAM.
   bool noteBounded() {
     uint8_t& steps = block_[op_.a].addressSteps;
-    if (guarded()) return steps != 0;
+    if (guarded()) return steps != Facts::kAnyAddress;
     if (const auto reg = block_.sourceRegister(op_.a)) block_.facts.addressSteps[raw(*reg)] = 1;
-    return std::exchange(steps, 1) != 0;
+    return std::exchange(steps, 1) != Facts::kAnyAddress;
   }
 
   void testAlignment(const Address& address) {
@@ -191,7 +191,7 @@ void emitProbes(BlockEmitter& block, std::span<const AccessRun::Probe> probes, c
     const bool newBase = &probe == probes.data() || std::prev(&probe)->base != probe.base;
     if (newBase) code.move(locationOf(base), home);
     uint8_t& steps = block.facts.addressSteps[raw(probe.base)];
-    if (width == ir::Width::Bits64 && steps == 0) {
+    if (width == ir::Width::Bits64 && steps == Facts::kAnyAddress) {
       code.cmp(base, code.constant(block.context.memory.addressLimit()));
       code.jae(missing);
       steps = 1;

@@ -21,8 +21,9 @@ void Facts::setConstant(ir::Register reg, std::optional<uint64_t> value) {
 void Facts::meet(const Facts& other) {
   for (size_t reg = 0; reg < kTrackedRegisters; ++reg) {
     const auto [fewer, more] = std::minmax(addressSteps[reg], other.addressSteps[reg]);
-    addressSteps[reg] = fewer == 0 ? 0 : more;
+    addressSteps[reg] = fewer == kAnyAddress ? kAnyAddress : more;
   }
+  assumed &= other.assumed;
   boxed &= other.boxed;
   extended &= other.extended;
   if (flagsCopy != other.flagsCopy) flagsCopy.reset();

@@ -13,7 +13,7 @@ using RegisterSet = std::bitset<kTrackedRegisters>;
 /// What is known at a point in generated code, so that a check need not be repeated.
 struct Facts {
   /// An address that was checked against the limit may take this many steps of this size and stay in the guard zones.
-  static constexpr uint8_t kMaxSteps = 100;
+  static constexpr uint8_t kAnyAddress = 0, kMaxSteps = 100;
   static constexpr int64_t kStepBytes = 4096;
 
   struct Constant {
@@ -22,8 +22,10 @@ struct Facts {
     bool operator==(const Constant&) const = default;
   };
 
-  /// For each register: 0 if it may hold any address, 1 if it was checked or used, and one more for each step since.
+  /// For each register: kAnyAddress, 1 if it was checked or used, and one more for each step since.
   std::array<uint8_t, kTrackedRegisters> addressSteps{};
+  /// The assumptions that have been tested.
+  uint8_t assumed = 0;
   /// It holds a properly boxed single.
   RegisterSet boxed;
   /// It holds the sign extension of its low half.

@@ -15,7 +15,7 @@ constexpr int64_t counterDelta(int64_t cycles, int64_t retired = 0) {
   return retired - cycles * (int64_t{1} << kRetiredBits);
 }
 
-/// What generated code assumes, and tests once on entering a region. No generated code changes any of it.
+/// What generated code assumes, and tests before a block that needs it. No generated code changes any of it.
 constexpr uint8_t assumeEnabled(ir::Unit unit) { return static_cast<uint8_t>(1U << raw(unit)); }
 constexpr uint8_t assumeDirty(ir::Unit unit) { return static_cast<uint8_t>(8U << raw(unit)); }
 /// The host has the guest's rounding mode, and no floating-point trap is enabled.

@@ -180,6 +180,7 @@ class Fuser {
 
 void fuseIdioms(Region& region) {
   for (Region::Node& node : region.nodes) {
+    // The timing model names such an op by its place in the original packet.
     const auto isTimedByOperands = [](const timing::PacketCost& cost) {
       return cost.operandDependentOp != Value::None;
     };

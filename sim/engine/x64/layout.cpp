@@ -7,6 +7,9 @@ namespace {
 
 using Node = Region::Node;
 
+/// A join waits for an edge at most this much colder, and an edge at most that much colder may go before the hottest.
+constexpr uint64_t kWaitRatio = 4, kPassRatio = 8;
+
 class Layout {
  public:
   explicit Layout(const std::vector<Node>& nodes) : places_(nodes.size()) {
@@ -43,7 +46,7 @@ class Layout {
 
   bool waits(const Link& link) const {
     return std::ranges::any_of(links_, [&](const Link& other) {
-      return other.to == link.to && !other.closesLoop && other.count * 4 >= link.count && !places_[other.from];
+      return other.to == link.to && !other.closesLoop && other.count * kWaitRatio >= link.count && !places_[other.from];
     });
   }
 
@@ -53,7 +56,7 @@ class Layout {
     for (const Link& link : links_) {
       if (!places_[link.from]) continue;
       if (hottest == nullptr) hottest = &link;
-      if (link.count * 8 < hottest->count) break;
+      if (link.count * kPassRatio < hottest->count) break;
       if (waits(link)) continue;
       if (link.from == previous) return link.to;
       if (ready == nullptr) ready = &link;

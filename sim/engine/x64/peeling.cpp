@@ -12,6 +12,11 @@ constexpr size_t kMaxLoopPackets = 200;
 /// The least share of its head's runs that must come round again.
 constexpr double kLeastRepeats = 0.6;
 
+/// An edge is hot, or usual, if it is taken once in so many turns.
+constexpr uint64_t kTurnsPerHotEdge = 8, kTurnsPerUsualEdge = 16;
+/// However long a loop was, its first turn keeps some weight.
+constexpr double kMostRepeats = 0.95;
+
 struct Loop {
   size_t head = 0, last = 0;
   double repeats = 0;
@@ -21,7 +26,7 @@ struct Loop {
 };
 
 /// Any other way round goes back to the first turn, so that the later ones need not forget what they know.
-bool isUsual(const Way& way, uint64_t runs) { return !way.callsOut && way.count * 16 >= runs; }
+bool isUsual(const Way& way, uint64_t runs) { return !way.callsOut && way.count * kTurnsPerUsualEdge >= runs; }
 
 /// The shortest stretch from `head` that mostly comes back to it, unless that holds a hot call or another hot loop.
 std::optional<Loop> findLoop(const std::vector<Node>& nodes, size_t head) {
@@ -34,7 +39,7 @@ std::optional<Loop> findLoop(const std::vector<Node>& nodes, size_t head) {
     if (packets > kMaxLoopPackets) break;
     for (const Way& way : node.ways) {
       const bool loopsInside = way.successor > head && way.successor <= loop.last;
-      if ((way.callsOut || loopsInside) && way.count * 8 >= runs) return std::nullopt;
+      if ((way.callsOut || loopsInside) && way.count * kTurnsPerHotEdge >= runs) return std::nullopt;
       if (way.successor == head && isUsual(way, runs))
         loop.repeats += static_cast<double>(way.count) / static_cast<double>(runs);
       if (way.successor) reached.push_back(*way.successor);
@@ -52,7 +57,7 @@ void peel(std::vector<Node>& nodes, const Loop& loop) {
   }
   std::vector<Node> later(&nodes[loop.head], &nodes[loop.last] + 1);
   const uint64_t runs = later.front().weight();
-  const double share = std::min(loop.repeats, 0.95);
+  const double share = std::min(loop.repeats, kMostRepeats);
   for (size_t index = 0; index < later.size(); ++index) {
     later[index].isEntry = false;
     for (size_t exit = 0; exit < later[index].ways.size(); ++exit) {

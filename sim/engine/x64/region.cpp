@@ -14,6 +14,8 @@ using Node = Region::Node;
 
 // A block joins the region, or a call is inlined, if it ran once for so many runs of the root.
 constexpr uint64_t kRootRunsPerMember = 200, kRootRunsPerInlinedCall = 16;
+// An edge is rare if it is taken once in so many runs. One that goes back makes a loop if it is taken once in so many.
+constexpr uint64_t kRare = 16, kRunsPerLoopTurn = 8;
 constexpr uint64_t kLongLoopTrips = 32;
 constexpr uint8_t kMaxCopies = 6;
 constexpr size_t kMaxCalleePackets = 64;
@@ -37,7 +39,7 @@ Block* targetOf(Context& context, const Block& block, timing::ExitIndex index) {
   const Edge& edge = block.edges[index];
   const ir::Exit* exit = block.exit(index);
   if (exit == nullptr || !exit->indirect()) return edge.target;
-  const bool oneTarget = exit->kind != ir::ExitKind::Return && edge.count > edge.targetChanges * 16;
+  const bool oneTarget = exit->kind != ir::ExitKind::Return && edge.count > edge.targetChanges * kRare;
   return oneTarget ? context.blocks.find(edge.lastTarget) : nullptr;
 }
 
@@ -51,7 +53,7 @@ bool isWorthInlining(Context& context, Block& entry) {
     if (packets > kMaxCalleePackets || !reachesEnd(block) || block.headsLongLoop) return false;
     for (timing::ExitIndex index = 0; index < block.edges.size(); ++index) {
       const ir::Exit* exit = block.exit(index);
-      if (block.edges[index].count * 16 <= block.runs() || is(exit, ir::ExitKind::Return)) continue;
+      if (block.edges[index].count * kRare <= block.runs() || is(exit, ir::ExitKind::Return)) continue;
       const Block* target =
           is(exit, ir::ExitKind::Call) ? context.blocks.find(block.last().next()) : targetOf(context, block, index);
       if (target == nullptr) return false;
@@ -104,7 +106,7 @@ class Gatherer {
     GuestAddress returnAddress{};
     unsigned depth = 0;
     /// This call's share of the callee's counts.
-    double share = 1;
+    double share = 0;
   };
   /// A block in an activation.
   using Place = std::pair<Block*, size_t>;
@@ -160,7 +162,7 @@ class Gatherer {
 
   Context& context_;
   const uint64_t rootRuns_;
-  std::vector<Activation> activations_{1};
+  std::vector<Activation> activations_{Activation{.share = 1}};
   std::priority_queue<Link> frontier_;
   std::vector<Link> links_;
   std::map<Place, size_t> members_;
@@ -174,7 +176,7 @@ void chooseEntries(std::vector<Node>& nodes) {
   for (size_t from = 0; from < nodes.size(); ++from) {
     for (const Region::Way& way : nodes[from].ways) {
       departures += way.successor ? 0 : way.count;
-      if (way.successor && *way.successor <= from && way.count * 8 >= nodes[*way.successor].weight()) {
+      if (way.successor && *way.successor <= from && way.count * kRunsPerLoopTurn >= nodes[*way.successor].weight()) {
         headsLoop[*way.successor] = true;
       }
     }

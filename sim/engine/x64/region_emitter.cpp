@@ -13,20 +13,6 @@ using namespace asmjit::x86::regs;
 /// Code on an edge that a branch takes costs a jump too.
 constexpr uint64_t kBranchWeight = 3;
 
-uint8_t assumptionsOf(const Region& region) {
-  uint8_t assumptions = 0;
-  for (const Node& node : region.nodes) {
-    for (const ir::Packet* packet : node.packets) {
-      for (const ir::Op& op : packet->ops) {
-        if (op.opcode == ir::Opcode::Float) assumptions |= kAssumeHostFloat;
-        if (op.opcode == ir::Opcode::RequireUnit)
-          assumptions |= assumeEnabled(op.unit) | (op.dirties ? assumeDirty(op.unit) : 0);
-      }
-    }
-  }
-  return assumptions;
-}
-
 /// Joins the code of a region's blocks, with the edges between them and the ways in.
 ///
 /// Static costs are added to the counter register as late as can be. Each node has a fixed amount that is still pending
@@ -39,7 +25,6 @@ class RegionEmitter {
         region_(region),
         standard_(runtime.standardMap),
         usual_(standard_),
-        assumptions_(assumptionsOf(region)),
         joins_(region, standard_, context_.traits),
         starts_(region.nodes.size()) {
     for (Start& start : starts_) start.label = code_.newLabel();
@@ -67,18 +52,11 @@ class RegionEmitter {
 
   void emitEntry(size_t index) {
     Block* block = region_.nodes[index].block;
-    const auto leave = [&](Service service) {
-      return code_.coldRequest(service, code_.addSite({.position = {block}, .registers = standard_}));
-    };
     result_.entries.emplace_back(block, code_.here());
-    if (assumptions_ != 0) {
-      code_.test(code_.near(code_.frame.failedAssumptions), assumptions_);
-      code_.jnz(leave(Service::Leave));
-    }
     if (region_.tier == Tier::Profiled) {
       code_.mov(rcx, asmjit::imm(&block->heat));
       code_.sub(x86::dword_ptr(rcx), 1);
-      code_.jz(leave(Service::Hot));
+      code_.jz(code_.coldRequest(Service::Hot, code_.addSite({.position = {block}, .registers = standard_})));
     }
     emitRebinding(code_, standard_, joins_.settle(index).registers);
     emitJump(index);
@@ -93,7 +71,7 @@ class RegionEmitter {
     if (joins_.isRevisited(index)) usual_ = known.registers;
 
     BlockEmitter block(code_, node, known, usual_);
-    block.emitPackets(region_.tier == Tier::Optimised);
+    block.emit(region_.tier == Tier::Optimised);
     const auto compiled = static_cast<uint32_t>(node.packets.size());
     if (compiled == node.block->packets.size()) return emitExits(node, block);
     code_.request(Service::Leave, code_.addSite({.position = {node.block, compiled},
@@ -166,7 +144,7 @@ class RegionEmitter {
 
   bool needsCode(const Departure& departure) {
     const Knowledge& start = joins_.settle(successorOf(departure));
-    return departure.way().testsSlice || needsAccounting(context_, departure) ||
+    return departure.way().testsSlice || departure.way().callsOut || needsAccounting(context_, departure) ||
            departure.pendingAfter() != start.pending || needsRebinding(departure.known.registers, start.registers);
   }
 
@@ -231,7 +209,6 @@ class RegionEmitter {
   const RegisterMap& standard_;
   /// That of the last loop head.
   RegisterMap usual_;
-  const uint8_t assumptions_;
   Joins joins_;
   std::vector<Start> starts_;
   /// The node whose code comes next, while the main path is being emitted.

@@ -12,7 +12,7 @@ namespace {
 
 using ir::FloatControl;
 
-// Guest calls use the host's stack. This much, and one slice's calls on top, must fit in any thread's stack.
+// Guest calls use the host's stack: this much, and 16 bytes for each call of one slice on top.
 constexpr uint64_t kCallStackBytes = uint64_t{256} << 10;
 constexpr uint64_t kSliceCycles = 1U << 15;
 
@@ -69,7 +69,7 @@ bool Runtime::startSlice() {
   const machine::CpuState& state = context.state;
   // The counter register is tested only where code goes back or leaves a region, and peeling can double a region.
   constexpr uint64_t kOvershoot = 3 * kMaxRegionPackets;
-  if (state.cycles >= deadline_ || retiredLimit_ - state.retired <= kOvershoot) return false;
+  if (state.cycles >= deadline_ || state.retired + kOvershoot >= retiredLimit_) return false;
   const uint64_t packets = std::min(retiredLimit_ - state.retired - kOvershoot, uint64_t{1} << (kRetiredBits - 1));
   const uint64_t packetsPerCycle = context.machine.model.core.issueWidth;
   sliceEnd_ = state.cycles + std::min({kSliceCycles, packets / packetsPerCycle, deadline_ - state.cycles - 1});

@@ -10,23 +10,23 @@ bool isLogic(const ir::Op& op) { return op.opcode >= Opcode::And && op.opcode <=
 bool isShift(const ir::Op& op) { return op.opcode >= Opcode::ShiftLeft && op.opcode <= Opcode::RotateRight; }
 
 /// -1 if it is not a constant.
-int64_t amountOf(const ir::Op& op, const Operand& b) {
+int64_t amountOf(const ir::Op& op, const Shape& b) {
   return b.constant ? *b.constant & (ir::bitsOf(op.width) - 1) : -1;
 }
 
-bool masksWithin(const ir::Op& op, const Operand& b, int64_t limit) {
+bool masksWithin(const ir::Op& op, const Shape& b, int64_t limit) {
   return op.opcode == Opcode::And && b.constant >= 0 && b.constant <= limit;
 }
 
 }  // namespace
 
-bool canBeNarrowed(const ir::Op& op, const Operand& a, const Operand& b) {
+bool canBeNarrowed(const ir::Op& op, const Shape& a, const Shape& b) {
   if (isWord(op) || !a.extended) return false;
   if (op.opcode == Opcode::ShiftRightSigned) return b.constant && amountOf(op, b) < 32;
   return (isLogic(op) || op.opcode == Opcode::Compare) && b.extended;
 }
 
-bool givesExtended(const ir::Op& op, const Operand& a, const Operand& b) {
+bool givesExtended(const ir::Op& op, const Shape& a, const Shape& b) {
   switch (op.opcode) {
     case Opcode::Constant: return static_cast<int64_t>(op.immediate) == static_cast<int32_t>(op.immediate);
     case Opcode::Compare:
@@ -43,7 +43,7 @@ bool givesExtended(const ir::Op& op, const Operand& a, const Operand& b) {
   }
 }
 
-bool needsWholeA(const ir::Op& op, const Operand& b) {
+bool needsWholeA(const ir::Op& op, const Shape& b) {
   if (op.opcode == Opcode::SignExtend) return op.size > 4;
   const bool hasWidth = (op.opcode >= Opcode::Add && op.opcode < Opcode::SignExtend) || op.opcode == Opcode::Load ||
                         op.opcode == Opcode::Store;

@@ -70,6 +70,14 @@ TEST_CASE("hot code that does not fit in the code cache gives the same counts, a
   CHECK(contains(runOnBoth(source, {"--code-cache", "1M"}).err, "try --code-cache 4M"));
 }
 
+TEST_CASE("a chain of untaken branches keeps to the issue width, so a limit stops it") {
+  for (const std::string core : {"veer-eh1", "sifive-u74", "vliw4"}) {
+    CAPTURE(core);
+    const std::string source = "li a1, 1; 1: .rept 60; beqz a1, 2f; .endr; j 1b; 2:\n";
+    CHECK(runOnBoth(source, {"--model", core, "--max-instructions", "700001"}).status == 124);
+  }
+}
+
 TEST_CASE("calls that never return do not fill the host's stack, and a limit stops them") {
   CHECK(runOnBoth("1: addi a0, a0, 1; jal 1b\n", {"--max-instructions", "3000001"}).status == 124);
 }
