@@ -1,5 +1,7 @@
 #include "check/align/matcher.h"
 
+#include <algorithm>
+
 #include "check/align/locator.h"
 #include "support/bits.h"
 
@@ -16,6 +18,16 @@ bool sameSymbol(const std::optional<Pointee>& a, const std::optional<Pointee>& b
 const image::SourceFrame& lineOf(const EffectSource& source, const Effect& effect) {
   const image::SourceFrame& frame = source.framesAt(effect.pc).front();
   return frame.file.empty() && raw(effect.callers[0]) != 0 ? source.framesAt(effect.callers[0]).front() : frame;
+}
+
+/// Debug info need not mention a function that was inlined, so its code may pass for that of a caller.
+bool isInCaller(const EffectSource& reference, const Effect& ours, const EffectSource& candidate,
+                const Effect& theirs) {
+  return std::ranges::any_of(ours.callers, [&](GuestAddress call) {
+    return raw(call) != 0 &&
+           std::ranges::count(candidate.framesAt(theirs.pc), reference.framesAt(call).front().function,
+                              &image::SourceFrame::function) != 0;
+  });
 }
 
 uint64_t bitsOfBytes(uint8_t bytes) {
@@ -46,7 +58,7 @@ bool Matcher::mayStandFor(const Effect& reference, const Effect& candidate) cons
   if (theirs == Local) return reference.subject != candidate.subject || candidate.optional;
   return theirs == Memory && !isSymbol(candidate_.pointee(raw(candidate.address))) &&
          (watchlist_.isUnnamed(reference.subject) || watchlist_.mayHoldLocal(candidate.pc, reference.subject) ||
-          mayBeOnSameLine(reference, candidate));
+          mayBeOnSameLine(reference, candidate) || isInCaller(reference_, reference, candidate_, candidate));
 }
 
 bool Matcher::sameValue(const Effect& reference, const Effect& candidate) const {

@@ -94,7 +94,9 @@ class Trials {
 
   void convict(const Suspect& suspect, const Divergence& consequence) {
     // Everything downstream of a changed result has other operands, and so looks rewritten too.
-    if ((consequence & explained_).any()) return;
+    const bool comesFirst = !consequence.effects.empty() && !explained_.effects.empty() &&
+                            *consequence.effects.begin() < *explained_.effects.begin();
+    if ((consequence & explained_).any() && !comesFirst) return;
     explained_ |= consequence;
     convicted.insert(&suspect);
 
@@ -102,6 +104,10 @@ class Trials {
     finding.message += "; that changes " + describeConsequence(consequence);
     finding.position = consequence.effects.empty() ? pass_.report.effectsCompared : *consequence.effects.begin();
     std::erase_if(pass_.report.findings, [&](const Finding& other) {
+      if (other.kind == finding.kind && other.site() != nullptr && other.site()->pc == finding.site()->pc) {
+        finding.count += other.count;
+        return true;
+      }
       const bool isOwn = other.kind == FindingKind::FpMoved || other.kind == FindingKind::FpElided ||
                          other.kind == FindingKind::Speculated;
       const bool follows = other.kind == FindingKind::Diverged

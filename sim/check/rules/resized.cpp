@@ -10,7 +10,8 @@
 namespace stickler::check {
 namespace {
 
-constexpr size_t kMostPieces = Lookahead::kReach - 2, kMostStrays = 64, kLongestRun = 256;
+constexpr size_t kMostPieces = Lookahead::kReach - 2, kFirstPieces = kMostPieces / 2, kMostStrays = 64,
+                 kLongestRun = 256;
 
 using Byte = std::tuple<SubjectId, Effect::Kind, uint64_t>;
 using Shape = std::tuple<SubjectId, Effect::Kind, uint64_t, uint8_t>;
@@ -47,7 +48,7 @@ class WholeAccess {
       touch(*reference.before(back));
     }
     size_t run = 1;
-    while (run < kMostPieces && reference.at(run) != nullptr &&
+    while (run < kFirstPieces && reference.at(run) != nullptr &&
            locator.sameAccess(*reference.at(run - 1), *reference.at(run)))
       ++run;
     modifies_ = readsToModify(run);
@@ -67,6 +68,7 @@ class WholeAccess {
 
   /// Whether the candidate's effect can be one of its pieces; if so, its bytes are needed no more.
   bool take(const Effect& effect) {
+    if (pieces >= kFirstPieces) growTo(effect);
     bool isNeeded = false, isTouched = false;
     for (uint64_t byte = effect.offset; byte < effect.offset + effect.size; ++byte) {
       isNeeded |= needed_.erase({effect.subject, effect.kind, byte}) != 0;
@@ -88,6 +90,22 @@ class WholeAccess {
     for (uint64_t byte = 0; byte < piece.size; ++byte)
       isNew |= touched_.emplace(piece.subject, piece.kind, piece.offset + byte).second;
     return isNew;
+  }
+
+  /// A long copy is compared part by part, and a part must end where the candidate's pieces do.
+  void growTo(const Effect& effect) {
+    Lookahead& reference = evidence_.reference;
+    const auto isTouched = [&](uint64_t byte) { return touched_.contains({effect.subject, effect.kind, byte}); };
+    if (!isTouched(effect.offset) && evidence_.mayBePlain(effect) &&
+        !evidence_.matcher.onSameLine(*reference.at(0), effect))
+      return;
+    for (; !isTouched(effect.offset + effect.size - 1) && pieces < kMostPieces; ++pieces) {
+      const Effect* piece = reference.at(pieces);
+      if (piece == nullptr || !evidence_.referenceLocator.sameAccess(*reference.at(pieces - 1), *piece) ||
+          !touch(*piece))
+        return;
+      need(*piece);
+    }
   }
 
   void need(const Effect& piece) {

@@ -152,6 +152,7 @@ class Generator {
       case 'f': return call();
       // Whether setting up a parameter counts as an access is open, unless the function uses it.
       case 'P': return (met_ & kHasParameter) != 0 ? "y += parameter;  // parameter\n" : "";
+      case 'E': return expand((met_ & kUnitsOn) != 0 ? "return $e;" : "{ UNIT_ON(); return $e; }");
       case 'i': return fmt::format("i{}", depth_);
       case 'j': return std::to_string(detail_.below(8));
       default: return applyRule(letter);

@@ -16,7 +16,7 @@ constexpr Rule kRules[] = {
     {'s', 1, kCanNest, "for (u32 $i = 0; $i < $n; $i++) {\nif ($c) continue;\n$l}\n"},
     {'s', 1, kCanNest, "switch ($e & 3) {\ncase 0:\n$tbreak;\ncase 1:\n$tdefault:\n$t}\n"},
     {'s', 1, kCanNest | kLocals, "{\nvolatile u32 scoped = $e;\n$t$x ^= scoped;\n}\n", "local"},
-    {'s', 1, 0, "if ($c && $c) return $e;\n"},
+    {'s', 1, 0, "if ($c && $c) $E\n"},
     {'s', 8, kCanCall, "$x = $f;\n"},
     {'s', 2, kCanCall, "$f;\n"},
 
