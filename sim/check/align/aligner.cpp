@@ -368,6 +368,11 @@ bool Aligner::isPassedPiece() const {
   const Effect& ours = *reference_.at(0);
   if (passed_.empty() || !isPiece(evidence_)) return false;
   if (evidence_.watchlist.isUnnamed(ours.subject)) return freshlyPassed_ != 0;
+  // Only one that came before the last match needs its line to show that it belongs here.
+  const auto isAlike = [&](const Passed& passed) {
+    return passed.effect.kind == ours.kind && Matcher::overlap(ours, passed.effect);
+  };
+  if (std::any_of(passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_), passed_.end(), isAlike)) return true;
   const auto recent = passed_.end() - static_cast<ptrdiff_t>(std::min(passed_.size(), freshlyPassed_ + kHoistReach));
   return std::any_of(recent, passed_.end(),
                      [&](const Passed& passed) { return covers(evidence_, ours, passed.effect); });
