@@ -156,8 +156,9 @@ x86::Mem emitTargetProbe(Assembly& code) {
 
 void emitThunks(Assembly& code) {
   Thunks& thunks = code.runtime.thunks;
-  emitEnter(code);
+  // UBSan reads the bytes before a function that C++ calls, so the entry must not start the buffer.
   emitServe(code);
+  emitEnter(code);
 
   thunks.fault = code.here();
   code.request(Service::Fault, 0);
