@@ -107,6 +107,21 @@ struct TiedToParent : bp::extend::handler {
   }
 };
 
+/// Boost.Process takes front() of each argument, which an empty one does not have.
+struct WithArguments : bp::extend::handler {
+  explicit WithArguments(Command& words) {
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+  }
+
+  template <typename Executor>
+  void on_exec_setup(Executor& executor) const {  // NOLINT(readability-identifier-naming): Boost.Process calls it.
+    executor.cmd_line = pointers.data();
+  }
+
+  std::vector<char*> pointers;
+};
+
 bp::child start(const Command& command, const ProcessOptions& options, int input, int out, int err) {
   const auto program = findProgram(command.at(0));
   if (!program) throw UserError(fmt::format("cannot run '{}': no such program", command[0]));
@@ -120,12 +135,14 @@ bp::child start(const Command& command, const ProcessOptions& options, int input
   if (options.timeLimit) {
     tie.cpuSeconds = (options.timeLimit->count() / 1000 + 2) * std::max(std::thread::hardware_concurrency(), 1U);
   }
+  Command words = command;
+  words.front() = program->string();
+  WithArguments arguments(words);
   std::error_code error;
   // vfork, because fork would copy the page tables of every running guest.
-  bp::child child(bp::exe = program->string(), bp::args = Command(command.begin() + 1, command.end()), environment,
-                  bp::start_dir = directory.string(), bp::posix::fd.bind(STDIN_FILENO, input),
-                  bp::posix::fd.bind(STDOUT_FILENO, out), bp::posix::fd.bind(STDERR_FILENO, err), tie,
-                  bp::posix::use_vfork, error);
+  bp::child child(bp::exe = program->string(), arguments, environment, bp::start_dir = directory.string(),
+                  bp::posix::fd.bind(STDIN_FILENO, input), bp::posix::fd.bind(STDOUT_FILENO, out),
+                  bp::posix::fd.bind(STDERR_FILENO, err), tie, bp::posix::use_vfork, error);
   if (error) throw UserError(fmt::format("cannot run '{}': {}", command[0], error.message()));
   return child;
 }
