@@ -1,6 +1,8 @@
 #include "toolchain/triage/reduce.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <boost/json.hpp>
 #include <future>
@@ -128,8 +130,11 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
     if (reduction.ranOutOfTime) break;
     const fs::path& file = reduction.job.build.substitutes[unit.original];
     const fs::path test = folder / "test.sh";
+    // C-Vise gives the script's path to a shell unquoted, and the folder's name is the user's.
+    const Descriptor held(open(folder.c_str(), O_PATH | O_CLOEXEC));
+    const fs::path plainTest = fmt::format("/proc/{}/fd/{}/test.sh", getpid(), held.number());
     const fs::path brief = folder / "brief.json";
-    const Command command = isSourceText(unit) ? cviseCommand(test, file, options.jobs)
+    const Command command = isSourceText(unit) ? cviseCommand(plainTest, file, options.jobs)
                                                : llvmReduceCommand(side.driver().compiler(), test, file);
     Judge::prepare(reduction.job, finding, unit.original, brief);
     writeTest(test, options.judgeCommand, brief, file);

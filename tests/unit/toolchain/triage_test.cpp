@@ -56,7 +56,11 @@ TEST_CASE("reduce drops what the finding does not need, and keeps the volatile")
       "static int peek(volatile int x) { return x; }\n"
       "int main(void) { return peek(0); }\n";
   const std::string source = workspace.write("big.c", text);
-  const test::Result result = stickler({"reduce", "big.c", "--cc", kGcc}, {}, workspace.path());
+  const std::filesystem::path temporary = workspace.path() / "it's temporary";
+  std::filesystem::create_directory(temporary);
+  const test::Result result =
+      test::runProgram({"env", "TMPDIR=" + temporary.string(), test::sticklerPath(), "reduce", "big.c", "--cc", kGcc},
+                       {}, workspace.path());
   REQUIRE_MESSAGE(result.status == 0, result.err);
   CHECK(result.out == readFile(workspace.path() / "big.reduced.c"));
   CHECK_FALSE(contains(result.out, "unused"));
