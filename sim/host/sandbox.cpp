@@ -100,7 +100,8 @@ Sandbox::Place Sandbox::locate(const Path& path, bool followsLink) {
 
   // C libraries probe the system's own folders, and do well without them.
   const bool isHidden = place.zone == Zone::Forbidden || (place.zone == Zone::Scratch && exists && !place.kind);
-  if (isHidden && !isUnderAny(normal, {"/etc", "/proc", "/sys", "/usr", "/dev"})) {
+  const bool isSystems = isUnderAny(normal, {"/etc", "/proc", "/sys", "/usr", "/dev"}) && !isUnder(normal, "/dev/shm");
+  if (isHidden && !isSystems) {
     addNotice(notices_, {fmt::format("the guest cannot reach '{}', which is outside the working folder",
                                      printable(normal.string())),
                          "grant a folder with --allow-read or --allow-write"});

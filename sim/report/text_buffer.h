@@ -21,7 +21,7 @@ class TextBuffer {
       flush();
       file_.write(text);
     } else {
-      std::memcpy(claim(text.size()), text.data(), text.size());
+      text.copy(claim(text.size()), text.size());
     }
     return *this;
   }
