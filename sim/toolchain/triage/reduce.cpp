@@ -130,11 +130,11 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
     if (reduction.ranOutOfTime) break;
     const fs::path& file = reduction.job.build.substitutes[unit.original];
     const fs::path test = folder / "test.sh";
-    // C-Vise gives the script's path to a shell unquoted, and the folder's name is the user's.
+    // C-Vise gives the script's path to a shell unquoted, and makes a socket in TMPDIR, whose path must be short.
     const Descriptor held(open(folder.c_str(), O_PATH | O_CLOEXEC));
-    const fs::path plainTest = fmt::format("/proc/{}/fd/{}/test.sh", getpid(), held.number());
+    const fs::path alias = fmt::format("/proc/{}/fd/{}", getpid(), held.number());
     const fs::path brief = folder / "brief.json";
-    const Command command = isSourceText(unit) ? cviseCommand(plainTest, file, options.jobs)
+    const Command command = isSourceText(unit) ? cviseCommand(alias / test.filename(), file, options.jobs)
                                                : llvmReduceCommand(side.driver().compiler(), test, file);
     Judge::prepare(reduction.job, finding, unit.original, brief);
     writeTest(test, options.judgeCommand, brief, file);
@@ -143,7 +143,7 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
     log::debug("running {}", quoteCommand(command));
     auto running = std::async(std::launch::async, [&] {
       return runProcess(command,
-                        {.directory = file.parent_path(), .environment = {{"TMPDIR", folder}}, .timeLimit = left});
+                        {.directory = file.parent_path(), .environment = {{"TMPDIR", alias}}, .timeLimit = left});
     });
     for (bool done = false; !done;) {
       done = running.wait_for(2s) == std::future_status::ready;
