@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Runs the commands in the ```console blocks of README.md and docs/.
 
-Each page runs in a scratch folder that links to the checkout's files. The lines shown under a command must appear in
-its output, in order; numbers and spacing may differ, and `...` stands for anything. A command that shows no output must
-exit with 0, or with 1 for findings. `./dev` commands build the project, so they are left out.
+Each page runs in a scratch folder that links to the checkout's files, but has an empty build/. The lines shown under
+a command must appear in its output, in order; numbers and spacing may differ, and `...` stands for anything. A
+command that shows no output must exit with 0, or with 1 for findings. `./dev` commands build the project, so they are
+left out.
 """
 import argparse
 import os
@@ -42,8 +43,10 @@ def first_missing(shown: list[str], output: str) -> str | None:
 def failures(page: Path, stickler: Path) -> Iterator[str]:
     environment = {**os.environ, "PATH": f"{stickler.resolve().parent}{os.pathsep}{os.environ['PATH']}"}
     with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "build").mkdir()
         for entry in ROOT.iterdir():
-            (Path(folder) / entry.name).symlink_to(entry)
+            if entry.name != "build":
+                (Path(folder) / entry.name).symlink_to(entry)
         for command, shown in commands(page):
             result = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, timeout=600, text=True,
                                     stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
