@@ -192,9 +192,9 @@ TEST_CASE("a fault says why no handler took it, and what was jumped to") {
 
 TEST_CASE("a stripped HTIF program is told why nobody answers") {
   Workspace workspace;
-  for (const std::string wait : {"j .", "1: ld t1, 0(t0); bnez t1, 1b"}) {
-    const std::string program =
-        workspace.assemble("la t0, tohost; li t1, 1; sd t1, 0(t0); " + wait + kHtifWords, Target::Riscv64, {"-s"});
+  for (const char* wait : {"j .", "1: ld t1, 0(t0); bnez t1, 1b"}) {
+    const std::string program = workspace.assemble(
+        std::string("la t0, tohost; li t1, 1; sd t1, 0(t0); ") + wait + kHtifWords, Target::Riscv64, {"-s"});
     CHECK(contains(stickler({"run", program}).err, "the file is stripped, so if it talks through `tohost`"));
   }
 }
