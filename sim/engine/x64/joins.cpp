@@ -14,8 +14,7 @@ Joins::Joins(const Region& region, const RegisterMap& standard, const machine::H
       Join& first = joins_[*node.firstTurn];
       first.knowsNothing = first.owesNothing = true;
     }
-    for (size_t exit = 0; exit < node.ways.size(); ++exit) {
-      const Region::Way& way = node.ways[exit];
+    for (const Region::Way& way : node.ways) {
       if (!way.successor) continue;
       Join& to = joins_[*way.successor];
       const bool goesBack = *way.successor <= from;
