@@ -51,10 +51,10 @@ int bisectCommand(CommandLine& line) {
   const Triage triage(line);
   const std::optional<toolchain::Lead> lead = triage.findLead();
   if (!lead) return Triage::kNoFinding;
-  OutputFile file(output);
+  const auto file = triage.openOutput(output);
   const toolchain::Bisection bisection = toolchain::bisect(triage.job(), *lead);
-  file.write((format == Format::Json ? renderJson : renderText)(bisection, lead->finding));
-  file.commit();
+  file->write((format == Format::Json ? renderJson : renderText)(bisection, lead->finding));
+  file->commit();
   return 0;
 }
 

@@ -15,10 +15,9 @@ int checkCommand(CommandLine& line) {
   toolchain::Job job = options.parse(line);
   job.compare.run.input = std::make_shared<host::SharedInput>();
   job.compare.keepTimeline = reporting.html.has_value();
-  reporting.protect({job.build.sources.begin(), job.build.sources.end()});
 
   const TemporaryFolder folder;
-  return reporting.deliver(options.machine, [&] {
+  return reporting.deliver(job.build.sources, options.machine, [&] {
     const toolchain::BuildPair pair = toolchain::buildPair(job.build, folder.path());
     fmt::print(stderr, "{}", pair.candidate.diagnostics);
     return compareWithReminder(options.machine, [&] { return toolchain::comparePair(job, pair); });

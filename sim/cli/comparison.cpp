@@ -24,19 +24,18 @@ std::string render(const ReportOptions& options, const check::Report& result,
   return report::renderText(result, options.output == "-" && isDecorated(stdout), baseline);
 }
 
-void writeStatistics(const MachineOptions& machine, const check::Report& result) {
+void writeStatistics(const check::Report& result, bool asText, OutputFile* json) {
   const check::RunCounters &reference = result.referenceCounters, &candidate = result.candidateCounters;
-  if (machine.stats) {
+  if (asText) {
     fmt::print(stderr, "reference: {} instructions, {} cycles\ncandidate: {} instructions, {} cycles\n",
                reference.instructions, raw(reference.cycles), candidate.instructions, raw(candidate.cycles));
   }
-  if (machine.statsJson) {
-    writeFile(
-        *machine.statsJson,
-        fmt::format(
-            R"({{"schema": 1, "instructions": {}, "cycles": {}, "reference": {{"instructions": {}, "cycles": {}}}}})"
-            "\n",
-            candidate.instructions, raw(candidate.cycles), reference.instructions, raw(reference.cycles)));
+  if (json != nullptr) {
+    json->write(fmt::format(
+        R"({{"schema": 1, "instructions": {}, "cycles": {}, "reference": {{"instructions": {}, "cycles": {}}}}})"
+        "\n",
+        candidate.instructions, raw(candidate.cycles), reference.instructions, raw(reference.cycles)));
+    json->commit();
   }
 }
 
@@ -72,47 +71,39 @@ void ReportOptions::declare(CommandLine& line) {
   line.option("baseline", "REPORT.json", baseline, "mark findings as new, known or fixed, and fail only on new ones");
 }
 
-void ReportOptions::protect(const std::vector<std::string>& inputs) const {
-  for (const std::string& input : inputs) {
-    refuseToReplace(input, output);
-    refuseToReplace(input, html.value_or(output));
-  }
-}
-
-int ReportOptions::deliver(const MachineOptions& machine, const std::function<check::Report()>& compare) const {
-  // A bad path must not waste a run.
-  protect(machine.models);
-  if (baseline && html) refuseToReplace(*baseline, *html);
+int ReportOptions::deliver(std::vector<std::filesystem::path> inputs, const MachineOptions& machine,
+                           const std::function<check::Report()>& compare) const {
   // A JSON report may well become the new baseline.
   if (baseline && format != Format::Json) refuseToReplace(*baseline, output);
   const std::optional<report::EarlierFindings> earlier =
       baseline ? std::optional(report::readFindings(*baseline)) : std::nullopt;
   if (html == output) throw UserError("--html needs a file of its own, apart from the report's");
-  OutputFile file(output);
-  std::optional<OutputFile> page;
-  if (html) page.emplace(*html);
+  const auto file = openReport(output, inputs, machine);
+  if (baseline) inputs.emplace_back(*baseline);
+  const auto page = html ? openReport(*html, inputs, machine) : nullptr;
+  const auto statistics = machine.statsJson ? openReport(*machine.statsJson, inputs, machine) : nullptr;
   check::Report result;
   try {
     result = compare();
   } catch (const UserError& error) {
     // A good report in a file is worth more than this one.
     if (format != Format::Text && output == "-") {
-      file.write(
+      file->write(
           render(*this, {.verdict = check::Verdict::Inconclusive, .reason = error.what(), .help = error.help()}, {}));
-      file.commit();
+      file->commit();
     }
     throw;
   }
   const std::optional<report::Baseline> changes =
       earlier ? std::optional(report::compareWithBaseline(result, *earlier)) : std::nullopt;
-  file.write(render(*this, result, changes));
-  file.commit();
+  file->write(render(*this, result, changes));
+  file->commit();
   if (page) {
     page->write(report::renderHtml(result, changes));
     page->commit();
   }
   if (output != "-") fmt::print(stderr, "{}\n", report::summarise(result));
-  writeStatistics(machine, result);
+  writeStatistics(result, machine.stats, statistics.get());
   return report::exitStatus(result, failOn, changes);
 }
 

@@ -22,12 +22,11 @@ struct ReportOptions {
   check::Severity failOn = check::Severity::Error;
 
   void declare(CommandLine& line);
-  /// Throws a UserError if the report would replace one of these files.
-  void protect(const std::vector<std::string>& inputs) const;
 
   /// Makes the comparison and writes its report, and gives the exit status. If it cannot be made at all, a script
-  /// still gets a report, which is inconclusive.
-  int deliver(const MachineOptions& machine, const std::function<check::Report()>& compare) const;
+  /// still gets a report, which is inconclusive. No output may replace one of the inputs.
+  int deliver(std::vector<std::filesystem::path> inputs, const MachineOptions& machine,
+              const std::function<check::Report()>& compare) const;
 };
 
 }  // namespace stickler::cli

@@ -12,9 +12,8 @@ int diffCommand(CommandLine& line) {
   const Operands operands = line.parse();
   if (operands.positional.size() != 2) line.reject("it needs two files: the reference and the candidate");
   const std::string &referencePath = operands.positional[0], &candidatePath = operands.positional[1];
-  reporting.protect(operands.positional);
 
-  return reporting.deliver(machine, [&] {
+  return reporting.deliver({referencePath, candidatePath}, machine, [&] {
     const auto candidate = std::make_shared<const image::Program>(image::loadProgram(candidatePath));
     check::Options options = comparisonOptions(machine, candidate->architecture);
     // Both get one name, because a program may print its own.

@@ -17,7 +17,7 @@ int profileCommand(CommandLine& line) {
   machine.declare(line);
   const std::vector<std::string> words = line.parseUpToProgram();
 
-  const auto file = openReport(path, words.front(), machine);
+  const auto file = openReport(path, {words.front()}, machine);
   if (format != report::ProfileFormat::Text) keepGuestOutOf(path);
   Session session(machine, words);
   report::Profiler profiler(session.simulator());

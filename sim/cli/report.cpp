@@ -16,12 +16,12 @@ int reportCommand(CommandLine& line) {
   const std::optional<toolchain::Lead> lead = triage.findLead();
   if (!lead) return Triage::kNoFinding;
 
-  OutputFile file(output);
+  const auto file = triage.openOutput(output);
   const TemporaryFolder folder;
   const toolchain::Job job =
       asItIs ? triage.job() : reducer.reduce("report", line, triage, lead->finding, folder.path(), {});
-  file.write(toolchain::writeBugReport(job, lead->finding));
-  file.commit();
+  file->write(toolchain::writeBugReport(job, lead->finding));
+  file->commit();
   return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cli/machine_options.h"
 #include "support/error.h"
@@ -18,10 +19,11 @@ inline void refuseToReplace(const std::filesystem::path& input, const std::files
   }
 }
 
-/// Opens a file that tells of a run. Do so before the run, so that a bad path does not waste it.
-inline std::unique_ptr<OutputFile> openReport(const std::string& path, const std::string& program,
+/// Opens a file that tells of a run. Do so before the run, so that a bad path does not waste it. It may replace
+/// none of the inputs, and no model.
+inline std::unique_ptr<OutputFile> openReport(const std::string& path, const std::vector<std::filesystem::path>& inputs,
                                               const MachineOptions& machine) {
-  refuseToReplace(program, path);
+  for (const std::filesystem::path& input : inputs) refuseToReplace(input, path);
   for (const std::string& model : machine.models) refuseToReplace(model, path);
   return std::make_unique<OutputFile>(path);
 }

@@ -42,7 +42,7 @@ int runCommand(CommandLine& line) {
 
   Session session(options, words);
   const AddressRange signature = signaturePath ? report::findSignature(session.simulator().program()) : AddressRange{};
-  const auto signatureFile = signaturePath ? openReport(*signaturePath, words.front(), options) : nullptr;
+  const auto signatureFile = signaturePath ? openReport(*signaturePath, {words.front()}, options) : nullptr;
 
   const int status = session.finish(gdbPort ? debug(session, static_cast<uint16_t>(*gdbPort)) : session.run());
   if (signatureFile) {

@@ -24,7 +24,7 @@ run::Simulator load(const MachineOptions& options, const std::vector<std::string
 Session::Session(const MachineOptions& options, const std::vector<std::string>& words)
     : options_(options), simulator_(load(options, words)), conditions_(options, simulator_) {
   if (options.stats || options.statsJson) statistics_.emplace(simulator_, options.stats);
-  if (options.statsJson) statisticsFile_ = openReport(*options.statsJson, words.front(), options);
+  if (options.statsJson) statisticsFile_ = openReport(*options.statsJson, {words.front()}, options);
 }
 
 run::Outcome Session::run(uint64_t pauseAt) {

@@ -31,7 +31,7 @@ int traceCommand(CommandLine& line) {
   }
   options.watchedSymbols = machine.watchedSymbols;
 
-  const auto file = openReport(path, words.front(), machine);
+  const auto file = openReport(path, {words.front()}, machine);
   keepGuestOutOf(path);
   Session session(machine, words);
   const std::unique_ptr<report::Trace> trace = report::startTrace(session.simulator(), options, *file);

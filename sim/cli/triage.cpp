@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/report_output.h"
 #include "support/terminal.h"
 #include "toolchain/triage/judge.h"
 
@@ -16,11 +17,10 @@ constexpr std::chrono::seconds kVariantStepLimit{120};
 }  // namespace
 
 Triage::Triage(CommandLine& line) {
-  JobOptions options;
   line.choice("fail-on", least_, {"error", "warning", "note"},
               "the least severe finding to start from (default: warning)");
-  options.declare(line);
-  job_ = options.parse(line);
+  options_.declare(line);
+  job_ = options_.parse(line);
 }
 
 std::optional<toolchain::Lead> Triage::findLead() const {
@@ -28,6 +28,10 @@ std::optional<toolchain::Lead> Triage::findLead() const {
   if (!lead)
     printNote("there is no finding to start from", "`stickler check` with the same arguments shows what was compared");
   return lead;
+}
+
+std::unique_ptr<OutputFile> Triage::openOutput(const std::string& path) const {
+  return openReport(path, job_.build.sources, options_.machine);
 }
 
 void ReducerOptions::declare(CommandLine& line) {

@@ -19,8 +19,11 @@ class Triage {
   const toolchain::Job& job() const { return job_; }
   /// Says so if there is none.
   std::optional<toolchain::Lead> findLead() const;
+  /// Throws a UserError if it would replace a source or a model.
+  std::unique_ptr<OutputFile> openOutput(const std::string& path) const;
 
  private:
+  JobOptions options_;
   toolchain::Job job_;
   check::Severity least_ = check::Severity::Warning;
   TemporaryFolder folder_;

@@ -49,6 +49,19 @@ TEST_CASE("a bug report has all that a compiler engineer asks for") {
   }
 }
 
+TEST_CASE("no output replaces a source") {
+  const test::Workspace workspace;
+  const std::string text = readFile(faulty("counter-read-merged.c"));
+  const std::string source = workspace.write("a.c", text);
+  for (const Flags& start :
+       {Flags{"check", "--stats-json"}, Flags{"bisect", "-o"}, Flags{"report", "--no-reduce", "-o"}}) {
+    const test::Result result = stickler(start + Flags{source, source, "--cc", "clang-22"});
+    CHECK(result.status == 2);
+    CHECK_MESSAGE(contains(result.err, "would replace"), result.err);
+    REQUIRE(readFile(source) == text);
+  }
+}
+
 TEST_CASE("reduce drops what the finding does not need, and keeps the volatile") {
   const test::Workspace workspace;
   const std::string text =
