@@ -25,7 +25,7 @@ void MachineOptions::declare(CommandLine& line) {
   };
   const auto setCodeCache = [this](const std::string& text) {
     engine.cacheBytes = parseNumber(text).value_or(0);
-    if (engine.cacheBytes < (1U << 20) || engine.cacheBytes > (1U << 31))
+    if (engine.cacheBytes < (1U << 20) || engine.cacheBytes > kLargestCodeCache)
       throw UserError("it needs a size from 1M to 2G");
   };
   line.heading("The machine");

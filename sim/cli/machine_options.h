@@ -9,6 +9,8 @@
 
 namespace stickler::cli {
 
+constexpr uint64_t kLargestCodeCache = uint64_t{1} << 31;
+
 /// BASE:SIZE. Throws a UserError that says what is wrong with it.
 AddressRange parseRange(std::string_view text);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/report_output.h"
 #include "image/debug_info.h"
 #include "support/terminal.h"
@@ -52,8 +54,9 @@ run::Outcome Session::run(uint64_t pauseAt) {
 int Session::finish(const run::Outcome& outcome) {
   for (const auto& [message, help] : simulator_.notices()) printNote(message, help);
   if (simulator_.engine().lacksCache()) {
+    const uint64_t size = options_.engine.cacheBytes, larger = std::min(4 * size, kLargestCodeCache);
     printNote("the program's hot code did not fit in the code cache, which made the run slow",
-              fmt::format("try --code-cache {}M", (options_.engine.cacheBytes >> 20) * 4));
+              larger > size ? fmt::format("try --code-cache {}M", larger >> 20) : "");
   }
   if (!outcome.message.empty()) (outcome.status == 0 ? printNote : printError)(outcome.message, outcome.help);
   if (options_.stats) fmt::print(stderr, "{}", statistics_->text());
