@@ -23,6 +23,13 @@ std::string irString(std::string_view text) {
   return escaped + "\"";
 }
 
+/// A malformed instruction may have no opcode at all.
+bool hasOpcode(const IrStatement& statement, std::string_view opcode) {
+  if (statement.kind != Kind::Instruction) return false;
+  const std::vector<std::string> words = operationOf(statement);
+  return !words.empty() && words.front() == opcode;
+}
+
 /// Instruction selection sees one basic block at a time, so a call alone in its block has nothing to merge with,
 /// and one whose result another block uses is not dead.
 class IntrinsicHolder {
@@ -42,7 +49,7 @@ class IntrinsicHolder {
       if (statement.kind == Kind::Label) block_ = statement.text;
       if (statement.kind == Kind::End) renamePredecessors();
       const IrSignature call = statement.kind == Kind::Instruction ? signatureOf(statement.text) : IrSignature{};
-      if (held_.contains(call.name) && operationOf(statement).front() == "call") {
+      if (held_.contains(call.name) && hasOpcode(statement, "call")) {
         isolate(call, held_[call.name]);
       } else {
         result_.push_back(statement);
@@ -94,7 +101,7 @@ class IntrinsicHolder {
   void renamePredecessors() {
     if (lastPieces_.empty()) return;
     for (size_t at = functionStart_; at < result_.size(); ++at) {
-      if (result_[at].kind != Kind::Instruction || operationOf(result_[at]).front() != "phi") continue;
+      if (!hasOpcode(result_[at], "phi")) continue;
       std::vector<std::string> incoming = splitOutsideBrackets(result_[at].text, ',');
       for (std::string& pair : incoming) {
         const size_t label = pair.rfind('%');

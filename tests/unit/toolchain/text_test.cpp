@@ -76,6 +76,16 @@ TEST_CASE("IR is read statement by statement, however it is laid out") {
   CHECK(contains(printIr(module), "a \\22b\\22.ll"));
 }
 
+TEST_CASE("an instruction without an opcode is left for the compiler to refuse") {
+  IrModule module = parseIr(R"(declare i64 @llvm.readcyclecounter()
+define void @f() {
+  %a = call i64 @llvm.readcyclecounter()
+  %b =
+})");
+  holdIntrinsics(module, {});
+  CHECK(contains(printIr(module), "  %b =\n}"));
+}
+
 TEST_CASE("a global of IR is volatile only if every use is") {
   const IrModule module = parseIr(R"(@always = global i32 0
 @sometimes = global i32 0
