@@ -32,7 +32,10 @@ constexpr std::string_view kOutcomeNames[] = {"clean", "finding", "failure", "in
 template <typename Reader>
 auto readJson(const fs::path& file, std::string_view text, Reader read) {
   try {
-    const json::object object = json::parse(text).as_object();
+    // A compiler's messages and the user's paths were written as the bytes that they are.
+    json::parse_options options;
+    options.allow_invalid_utf8 = true;
+    const json::object object = json::parse(text, {}, options).as_object();
     if (object.contains("schema") && object.at("schema").to_number<int>() > kSchema) {
       throw UserError(fmt::format("{} has schema {}, and this Stickler reads up to {}", file.string(),
                                   object.at("schema").to_number<int>(), kSchema),

@@ -135,7 +135,10 @@ void Judge::prepare(const Job& job, const check::Finding& finding, const fs::pat
 
 Judge::Judge(Job job, const fs::path& brief)
     : job_(withWarnings(std::move(job))), original_(readFile(brief.string() + ".original")) {
-  const json::value known = json::parse(readFile(brief));
+  // A path need not be UTF-8.
+  json::parse_options options;
+  options.allow_invalid_utf8 = true;
+  const json::value known = json::parse(readFile(brief), {}, options);
   finding_.kind = static_cast<check::FindingKind>(known.at("kind").to_number<int>());
   finding_.severity = static_cast<check::Severity>(known.at("severity").to_number<int>());
   finding_.subject = known.at("subject").as_string();

@@ -53,6 +53,12 @@ TEST_CASE("a campaign keeps the smallest program of a group, and survives a torn
   CHECK_THROWS_WITH(Campaign(folder, {}), doctest::Contains("schema 2"));
 }
 
+TEST_CASE("a campaign resumes after a message that is not UTF-8") {
+  const test::Workspace workspace;
+  Campaign(workspace.path(), {}).record({1, Outcome::Failure, "compile-error", "caf\xe9"}, {});
+  CHECK(Campaign(workspace.path(), {}).groups().at("compile-error").smallest.message == "caf\xe9");
+}
+
 TEST_CASE("merged shards and a resumed campaign have the same results") {
   const test::Workspace workspace;
   const auto fuzz = [&](const Flags& arguments) { return stickler(Flags{"fuzz"} + arguments, {}, workspace.path()); };
