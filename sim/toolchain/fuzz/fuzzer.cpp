@@ -156,7 +156,7 @@ Fuzzer::Trial Fuzzer::attempt(uint64_t seed) const {
   return trial;
 }
 
-void Fuzzer::run(Campaign& campaign, const std::vector<uint64_t>& seeds, unsigned jobs,
+void Fuzzer::run(Campaign& campaign, const std::vector<uint64_t>& seeds, size_t jobs,
                  const std::function<void(const Result&)>& onResult) const {
   std::vector<uint64_t> pending = seeds;
   std::erase_if(pending, [&](uint64_t seed) { return campaign.has(seed); });
@@ -175,7 +175,7 @@ void Fuzzer::run(Campaign& campaign, const std::vector<uint64_t>& seeds, unsigne
       throw;
     }
   };
-  std::vector<std::future<void>> workers(std::min<size_t>(jobs, pending.size()));
+  std::vector<std::future<void>> workers(std::min(jobs, pending.size()));
   for (auto& worker : workers) worker = std::async(std::launch::async, work);
   for (auto& worker : workers) worker.get();
 }

@@ -20,7 +20,7 @@ class Fuzzer {
   Settings settings() const;
 
   /// Tries the seeds that the campaign lacks. `onResult` is called for each once it is recorded, one at a time.
-  void run(Campaign& campaign, const std::vector<uint64_t>& seeds, unsigned jobs,
+  void run(Campaign& campaign, const std::vector<uint64_t>& seeds, size_t jobs,
            const std::function<void(const Result&)>& onResult) const;
 
  private:

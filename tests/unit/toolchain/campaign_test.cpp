@@ -63,7 +63,7 @@ TEST_CASE("merged shards and a resumed campaign have the same results") {
   const test::Workspace workspace;
   const auto fuzz = [&](const Flags& arguments) { return stickler(Flags{"fuzz"} + arguments, {}, workspace.path()); };
   const Flags campaign{"--cc", kGcc, "--seed", "1", "--count"};
-  fuzz(campaign + Flags{"3", "--out", "whole"});
+  fuzz(campaign + Flags{"3", "--out", "whole", "--jobs", "4G"});
   const test::Result whole = fuzz(campaign + Flags{"8", "--out", "whole"});
   CHECK(contains(whole.err, "resuming: 3 of 8"));
   CHECK(contains(whole.out, "8 programs"));
