@@ -3,6 +3,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <array>
+
 #include "harness/guest.h"
 #include "toolchain/fuzz/generator.h"
 
@@ -82,9 +84,10 @@ TEST_CASE("merged shards and a resumed campaign have the same results") {
 }
 
 TEST_CASE("a campaign outlives its compiler, and keeps the inputs") {
-  const std::pair<const char*, const char*> kFailures[] = {{"kill -SEGV $$", "compiler-crash-5"},
-                                                           {"exec sleep 600", "compiler-hang-5"}};
-  for (const auto& [action, folder] : kFailures) {
+  // Only the compiler that never ends has a short timeout, so a slow machine cannot make a crash look like a hang.
+  const std::array<const char*, 3> kFailures[] = {{"kill -SEGV $$", "600", "compiler-crash-5"},
+                                                  {"exec sleep 600", "4", "compiler-hang-5"}};
+  for (const auto& [action, seconds, folder] : kFailures) {
     const test::Workspace workspace;
     const std::string compiler = workspace.write(
         "cc", fmt::format("#!/bin/sh\ncase \"$*\" in *program.c*) {};; esac\nexec {} \"$@\"\n", action, kGcc));
@@ -92,9 +95,9 @@ TEST_CASE("a campaign outlives its compiler, and keeps the inputs") {
     // The runtime is built on first use, and that must not count against the short timeout.
     workspace.write("empty.c", "int main(void) { return 0; }\n");
     REQUIRE(stickler({"build", "empty.c", "--cc", compiler, "-o", "empty.elf"}, {}, workspace.path()).status == 0);
-    const test::Result result =
-        stickler({"fuzz", "--cc", compiler, "--seed", "5", "--count", "1", "--compile-timeout", "4", "--out", "out"},
-                 {}, workspace.path());
+    const test::Result result = stickler(
+        {"fuzz", "--cc", compiler, "--seed", "5", "--count", "1", "--compile-timeout", seconds, "--out", "out"}, {},
+        workspace.path());
     CHECK(result.status == 2);
     CHECK(contains(result.out, "1 could not be checked"));
     CHECK(fs::exists(workspace.path() / "out/unchecked" / folder / "program.c"));
