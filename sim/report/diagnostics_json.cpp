@@ -7,6 +7,7 @@
 #include <map>
 
 #include "report/diagnostics.h"
+#include "report/json_text.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/version.h"
@@ -19,7 +20,7 @@ using check::Finding;
 
 constexpr int kSchema = 1;
 
-json::Value text(std::string_view words) { return json::isUTF8(words) ? std::string(words) : json::fixUTF8(words); }
+json::Value text(std::string_view words) { return validUtf8(words); }
 
 std::string document(const std::function<void(json::OStream&)>& members) {
   std::string result;
@@ -145,19 +146,6 @@ void writeSarifRun(json::OStream& out, const check::Report& report, const std::o
   });
 }
 
-size_t nestingOf(std::string_view source) {
-  size_t depth = 0, deepest = 0;
-  bool inString = false;
-  for (size_t at = 0; at < source.size(); ++at) {
-    const char byte = source[at];
-    if (inString && byte == '\\') ++at;
-    if (byte == '"') inString = !inString;
-    if (!inString && (byte == '[' || byte == '{')) deepest = std::max(deepest, ++depth);
-    if (!inString && (byte == ']' || byte == '}') && depth != 0) --depth;
-  }
-  return deepest;
-}
-
 EarlierFinding readFinding(const json::Object& object) {
   const auto string = [](const json::Object* from, const char* key) {
     return from != nullptr ? from->getString(key).value_or("").str() : "";
@@ -223,9 +211,7 @@ EarlierFindings readFindings(const std::filesystem::path& path) {
   const std::string contents = readFile(path);
   llvm::StringRef bytes = contents;
   bytes.consume_front("\xef\xbb\xbf");
-  // The parser recurses, and a report is never nested deeply.
-  constexpr size_t kDeepest = 64;
-  if (nestingOf(bytes) > kDeepest) throw reject("is not a report");
+  if (nestsTooDeeply(bytes)) throw reject("is not a report");
   llvm::Expected<json::Value> parsed = json::parse(bytes);
   if (!parsed) throw reject("is not JSON: " + llvm::toString(parsed.takeError()));
   const json::Object* root = parsed->getAsObject();

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "report/json_text.h"
 #include "report/trace_context.h"
 #include "report/trace_names.h"
 #include "support/error.h"
@@ -81,21 +82,6 @@ class Record {
   const std::string& place_;
 };
 
-/// The parser recurses, so it must not see what no record of ours looks like.
-bool nestsDeeply(std::string_view line) {
-  constexpr int kMaxDepth = 32;
-  int depth = 0;
-  bool quoted = false;
-  for (size_t index = 0; index < line.size() && depth <= kMaxDepth; ++index) {
-    const char letter = line[index];
-    if (letter == '\\') ++index;
-    if (letter == '"') quoted = !quoted;
-    if (!quoted && (letter == '[' || letter == '{')) ++depth;
-    if (!quoted && (letter == ']' || letter == '}')) --depth;
-  }
-  return depth > kMaxDepth;
-}
-
 class RecordReader {
  public:
   explicit RecordReader(const std::filesystem::path& path) : path_(path), file_(path) {
@@ -110,7 +96,7 @@ class RecordReader {
       if (++lineNumber_ == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     }
     place_ = fmt::format("{}:{}", path_, lineNumber_);
-    if (nestsDeeply(line)) throw UserError(place_ + ": this is no record of a trace", kHowToSave);
+    if (nestsTooDeeply(line)) throw UserError(place_ + ": this is no record of a trace", kHowToSave);
     llvm::Expected<json::Value> parsed = json::parse(line);
     if (!parsed) {
       llvm::consumeError(parsed.takeError());
