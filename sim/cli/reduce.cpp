@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 
 #include "cli/commands.h"
 #include "cli/report_output.h"

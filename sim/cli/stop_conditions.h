@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "check/effect_stream.h"
 #include "cli/machine_options.h"

@@ -37,8 +37,6 @@ class CallStack {
   void trap(GuestAddress pc);
   void leaveAll() { leaveDownTo(0); }
 
-  const Function& functionAt(GuestAddress pc);
-
  private:
   struct Frame {
     const Function* function = nullptr;
@@ -52,6 +50,7 @@ class CallStack {
     GuestAddress returnAddress{};
   };
 
+  const Function& functionAt(GuestAddress pc);
   void arriveAt(GuestAddress pc);
   void enter(const Frame& frame);
   void leaveDownTo(size_t depth);

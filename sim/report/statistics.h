@@ -12,11 +12,12 @@ class Statistics {
   /// Counting events costs speed, so without `withEvents` only instructions and cycles are sure to be there.
   Statistics(run::Simulator& simulator, bool withEvents);
 
-  uint64_t instructions() const;
   std::string text() const;
   std::string json() const;
 
  private:
+  uint64_t instructions() const;
+
   const machine::CpuState& state_;
   const model::CoreModel& core_;
   /// A packet can hold several instructions.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "toolchain/project.h"
 #include "toolchain/runtime.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "check/compare.h"
 #include "toolchain/build.h"
 

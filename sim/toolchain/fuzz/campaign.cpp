@@ -50,7 +50,7 @@ auto readJson(const fs::path& file, std::string_view text, Reader read) {
 }
 
 json::object toJson(const Result& result) {
-  json::object object{{"seed", result.seed}, {"outcome", nameOf(result.outcome)}};
+  json::object object{{"seed", result.seed}, {"outcome", kOutcomeNames[raw(result.outcome)]}};
   if (!result.group.empty())
     object.insert({{"group", result.group}, {"message", result.message}, {"bytes", result.bytes}});
   return object;
@@ -81,8 +81,6 @@ fs::path relativeFolder(const Result& result) {
 }
 
 }  // namespace
-
-std::string_view nameOf(Outcome outcome) { return kOutcomeNames[raw(outcome)]; }
 
 Campaign::Campaign(fs::path folder, const Settings& settings) : folder_(std::move(folder)), settings_(settings) {
   std::error_code error;

@@ -21,8 +21,6 @@ enum class Outcome : uint8_t {
   Skipped,
 };
 
-std::string_view nameOf(Outcome outcome);
-
 /// What became of one program.
 struct Result {
   uint64_t seed = 0;

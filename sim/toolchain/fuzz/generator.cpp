@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <random>
 #include <ranges>
-#include <utility>
 
 #include "support/files.h"
 #include "toolchain/c_tokens.h"

@@ -6,7 +6,7 @@
 #include <future>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/interruption.h"
 #include "toolchain/cache.h"
 
 namespace stickler::toolchain {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "toolchain/triage/lead.h"
+#include "toolchain/job.h"
 
 namespace stickler::toolchain {
 
