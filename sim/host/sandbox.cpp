@@ -56,6 +56,9 @@ Sandbox::Zone Sandbox::zoneOf(const Path& path) const {
   return isUnder(path, kScratch) ? Zone::Scratch : Zone::Forbidden;
 }
 
+/// To remove, move or replace one would change the folder above it.
+bool Sandbox::isGrantedFolder(const Path& path) const { return std::ranges::count(writable_, path) != 0; }
+
 /// The path has no symbolic link but perhaps its last part.
 Sandbox::Place Sandbox::inspect(const Path& path) const {
   Place place{path, zoneOf(path)};
@@ -169,7 +172,7 @@ Result Sandbox::remove(const Path& path, bool isFolder) {
   if (place.error != 0 || !place.kind) return place.error != 0 ? place.error : -ENOENT;
   if (isFolder != (place.kind == FileKind::Folder)) return isFolder ? -ENOTDIR : -EISDIR;
   if (isFolder && !list(place.path).empty()) return -ENOTEMPTY;
-  if (std::ranges::count(writable_, place.path) != 0) return -EBUSY;
+  if (isGrantedFolder(place.path)) return -EBUSY;
   if (place.zone == Zone::Writable) return checked(::remove(place.path.c_str()));
   private_.erase(place.path);
   const auto parent = private_.find(place.path.parent_path());
@@ -182,6 +185,7 @@ Result Sandbox::rename(const Path& from, const Path& to) {
   if (source.error != 0 || target.error != 0) return source.error != 0 ? source.error : target.error;
   if (!source.kind) return -ENOENT;
   if (source.path == target.path) return 0;
+  if (isGrantedFolder(source.path) || isGrantedFolder(target.path)) return -EBUSY;
   if (source.zone == Zone::Writable && target.zone == Zone::Writable) {
     return checked(::rename(source.path.c_str(), target.path.c_str()));
   }
@@ -199,7 +203,8 @@ std::map<std::string, FileKind> Sandbox::list(const Path& folder) const {
     if (const auto kind = inspect(path).kind) entries[path.filename()] = *kind;
   };
   std::error_code error;
-  if (zoneOf(folder) >= Zone::Readable && !private_.contains(folder)) {
+  // Since the guest opened it, it may have moved a link into its place.
+  if (zoneOf(folder) >= Zone::Readable && !private_.contains(folder) && fs::canonical(folder, error) == folder) {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) add(entry.path());
   }
   for (auto entry = private_.upper_bound(folder); entry != private_.end() && isUnder(entry->first, folder); ++entry) {

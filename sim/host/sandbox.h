@@ -72,6 +72,7 @@ class Sandbox {
   };
 
   Zone zoneOf(const Path& path) const;
+  bool isGrantedFolder(const Path& path) const;
   Place locate(const Path& path, bool followsLink = true);
   Place inspect(const Path& path) const;
   Opened openHostFile(const Place& place, uint32_t flags);

@@ -123,6 +123,14 @@ TEST_CASE("a guest changes no host file unless a folder is granted") {
   CHECK_FALSE(fs::exists(folders.path() / "outside/new.txt"));
 }
 
+TEST_CASE("renaming reaches nothing outside the granted folders") {
+  const Folders folders;
+  CHECK(runGuest({"replace", "door"}, folders, {"--allow-write", "."}).out == ".\n..\n");
+  const std::vector<std::string> both{"--allow-write", ".", "--allow-write", "../outside"};
+  CHECK(runGuest({"rename", "../outside", "moved"}, folders, both).status == 1);
+  CHECK(fs::exists(folders.path() / "outside/secret.txt"));
+}
+
 TEST_CASE("a guest gets no socket and no process") {
   const Result result = stickler({"run", guest(), "escape"});
   CHECK(result.status == 0);

@@ -94,6 +94,13 @@ static void useFiles(void) {
   assert(close(ends[1]) == 0 && select(FD_SETSIZE, NULL, &ready, NULL, NULL) == -1 && errno == EBADF);
 }
 
+static void listReplacedFolder(const char* replacement) {
+  assert(mkdir("made", 0777) == 0);
+  DIR* folder = opendir("made");
+  assert(rmdir("made") == 0 && rename(replacement, "made") == 0);
+  for (struct dirent* entry; (entry = readdir(folder));) puts(entry->d_name);
+}
+
 static void count(int signal) { signals += signal; }
 
 static void recover(int signal, siginfo_t* info, void* context) {
@@ -183,6 +190,8 @@ int main(int argc, char** argv) {
   }
   if (!strcmp(task, "read")) return copy(fopen(argv[2], "r"));
   if (!strcmp(task, "remove")) return remove(argv[2]) != 0;
+  if (!strcmp(task, "rename")) return rename(argv[2], argv[3]) != 0;
+  if (!strcmp(task, "replace")) listReplacedFolder(argv[2]);
   if (!strcmp(task, "escape")) return socket(AF_UNIX, SOCK_STREAM, 0) != -1 || fork() != -1;
   if (!strcmp(task, "memory")) useMemory();
   if (!strcmp(task, "files")) useFiles();
