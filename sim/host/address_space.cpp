@@ -177,10 +177,11 @@ Result AddressSpace::discard(AddressRange range) {
 
 void AddressSpace::writeBack() {
   for (const Request& mapping : fileMappings_) {
-    const uint64_t inFile = mapping.file->size() - std::min(mapping.offset, mapping.file->size());
+    if (!mapping.writesBack || mapping.offset >= mapping.file->size()) continue;
+    const uint64_t inFile = mapping.file->size() - mapping.offset;
     const auto bytes =
         machine_.memory.view({mapping.range.base, std::min(mapping.range.size, inFile)}, machine::kReadable);
-    if (bytes && mapping.writesBack) mapping.file->write(mapping.offset, *bytes);
+    if (bytes) mapping.file->write(mapping.offset, *bytes);
   }
 }
 

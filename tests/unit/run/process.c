@@ -74,9 +74,10 @@ static void useFiles(void) {
   int file = open("made/moved.txt", O_RDWR);
   struct stat status;
   assert(fstat(file, &status) == 0 && status.st_size == 4 && S_ISREG(status.st_mode));
-  char* mapped = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  char* mapped = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   mapped[0] = 'w';
-  assert(munmap(mapped, 4) == 0 && pread(file, text, 7, 0) == 4 && strcmp(text, "wept") == 0);
+  assert(munmap(mapped, 4) == 0 && munmap(mapped + 4096, 4096) == 0);
+  assert(pread(file, text, 7, 0) == 4 && strcmp(text, "wept") == 0);
 
   struct dirent** entries;
   assert(scandir("made", &entries, NULL, alphasort) == 3 && strcmp(entries[2]->d_name, "moved.txt") == 0);
