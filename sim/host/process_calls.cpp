@@ -118,17 +118,16 @@ std::optional<uint64_t> loadTime(Process& process, uint64_t address, TimeFields 
   return std::min<uint64_t>(process.guest.load(address, bytes), UINT32_MAX) * kSecond + fraction;
 }
 
-/// Waits until a signal comes or the uptime is `end`. The signal mask to wait with and the place for the time that is
-/// left are pointers, which may be null.
-Result awaitSignal(Process& process, uint64_t mask, std::optional<uint64_t> end = {}, uint64_t remainder = 0,
-                   TimeFields fields = {}) {
+void storeTimeLeft(Process& process, uint64_t address, TimeFields fields, uint64_t end) {
+  const uint64_t left = end - std::min(end, process.guest.uptime());
+  process.guest.storeEach(address, bytesOf(process, fields), {left / kSecond, left % kSecond});
+}
+
+/// Waits until a signal comes or the uptime is `end`. The signal mask to wait with is a pointer, which may be null.
+Result awaitSignal(Process& process, uint64_t mask, std::optional<uint64_t> end = {}) {
   Guest& guest = process.guest;
   const bool signalled = process.signals.await(mask != 0 ? std::optional(guest.load(mask, 8)) : std::nullopt, end);
   if (!signalled && !end) process.endlessWait = {"for a signal or a lock", "there is only one thread"};
-  if (remainder != 0) {
-    const uint64_t left = *end - std::min(*end, guest.uptime());
-    guest.storeEach(remainder, bytesOf(process, fields), {left / kSecond, left % kSecond});
-  }
   return signalled ? -EINTR : 0;
 }
 
@@ -137,8 +136,13 @@ Result sleepOnClock(Process& process, const Arguments& arguments) {
   const auto [clock, isAbsolute, request, remainder, unused, alsoUnused] = arguments;
   const std::optional<uint64_t> given = loadTime(process, request, Fields);
   if (!given) return -EINVAL;
-  if (isAbsolute == 0) return awaitSignal(process, 0, process.guest.uptime() + *given, remainder, Fields);
-  return awaitSignal(process, 0, *given - (isCalendarClock(clock) ? std::min(*given, Guest::dateAtReset()) : 0));
+  if (isAbsolute != 0) {
+    return awaitSignal(process, 0, *given - (isCalendarClock(clock) ? std::min(*given, Guest::dateAtReset()) : 0));
+  }
+  const uint64_t end = process.guest.uptime() + *given;
+  const Result result = awaitSignal(process, 0, end);
+  if (result == -EINTR && remainder != 0) storeTimeLeft(process, remainder, Fields, end);
+  return result;
 }
 
 Result sleepFor(Process& process, const Arguments& arguments) {
@@ -149,7 +153,11 @@ Result sleepFor(Process& process, const Arguments& arguments) {
 Result awaitTimeout(Process& process, uint64_t mask, uint64_t timeout, TimeFields fields) {
   if (timeout == 0) return awaitSignal(process, mask);
   const std::optional<uint64_t> given = loadTime(process, timeout, fields);
-  return given ? awaitSignal(process, mask, process.guest.uptime() + *given, timeout, fields) : -EINVAL;
+  if (!given) return -EINVAL;
+  const uint64_t end = process.guest.uptime() + *given;
+  const Result result = awaitSignal(process, mask, end);
+  storeTimeLeft(process, timeout, fields, end);
+  return result;
 }
 
 /// Every file is always ready, as reading the console waits for it.

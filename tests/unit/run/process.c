@@ -170,6 +170,8 @@ static void useClocks(void) {
   clock_gettime(CLOCK_MONOTONIC, &after);
   const long elapsed = (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec;
   assert(elapsed > 1500000000 && elapsed < 1501000000 && time(NULL) > 1500000000);
+  struct timespec nap = {0, 1000};
+  assert(nanosleep(&nap, &nap) == 0 && nap.tv_nsec == 1000);
 }
 
 __attribute__((noinline)) static void crash(volatile int* pointer) { *pointer = 1; }
