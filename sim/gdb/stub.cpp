@@ -7,6 +7,7 @@
 #include <set>
 
 #include "gdb/register_map.h"
+#include "host/signals.h"
 
 namespace stickler::gdb {
 namespace {
@@ -19,7 +20,6 @@ constexpr const char* kStopped = "S05";
 constexpr const char* kInterrupted = "S02";
 /// GDB's own numbers. Of those that a guest's trap can give, only SIGBUS differs from Linux's.
 constexpr int kIllegal = 4, kKill = 9, kBus = 10, kCpuLimit = 24, kLinuxBus = 7;
-constexpr int kSignalledStatus = 128;
 /// How many packets run between two looks for Ctrl-C.
 constexpr uint64_t kSlice = 2'000'000;
 
@@ -123,7 +123,7 @@ std::optional<Outcome> Stub::serve() {
     if (!packet) break;
     if (*packet == "k" || packet->starts_with("vKill")) {
       if (*packet != "k") channel_.send(kDone);
-      return outcome_.value_or(Outcome{.kind = Outcome::Kind::Exited, .status = kSignalledStatus + kKill});
+      return outcome_.value_or(Outcome{.kind = Outcome::Kind::Exited, .status = host::statusAfter(kKill)});
     }
     channel_.send(answer(*packet));
   }
@@ -264,7 +264,8 @@ int Stub::signalOf(const Outcome& outcome) const {
   // GDB would take SIGTRAP for the end of a step, and step again for ever.
   const bool steppedOnBreakpoint = isStepping_ && outcome.trap.cause == ir::TrapCause::Breakpoint;
   if (steppedOnBreakpoint || outcome.trap.cause == ir::TrapCause::Unimplemented) return kIllegal;
-  return outcome.status - kSignalledStatus == kLinuxBus ? kBus : outcome.status - kSignalledStatus;
+  const int signal = host::signalFor(outcome.trap.cause);
+  return signal == kLinuxBus ? kBus : signal;
 }
 
 std::string Stub::report(const Outcome& outcome, bool isRepeated) {

@@ -10,8 +10,6 @@
 namespace stickler::host {
 namespace {
 
-Result checked(ssize_t result) { return result < 0 ? -errno : result; }
-
 class HostFile : public File {
  public:
   explicit HostFile(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
@@ -25,14 +23,14 @@ class HostFile : public File {
   }
 
   Result read(uint64_t offset, std::span<uint8_t> buffer) override {
-    return checked(pread(descriptor_.number(), buffer.data(), buffer.size(), static_cast<off_t>(offset)));
+    return resultOf(pread(descriptor_.number(), buffer.data(), buffer.size(), static_cast<off_t>(offset)));
   }
 
   Result write(uint64_t offset, std::span<uint8_t> bytes) override {
-    return checked(pwrite(descriptor_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    return resultOf(pwrite(descriptor_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)));
   }
 
-  Result resize(uint64_t size) override { return checked(ftruncate(descriptor_.number(), static_cast<off_t>(size))); }
+  Result resize(uint64_t size) override { return resultOf(ftruncate(descriptor_.number(), static_cast<off_t>(size))); }
 
  private:
   Descriptor descriptor_;

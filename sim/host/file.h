@@ -14,6 +14,9 @@ namespace stickler::host {
 /// A count or a descriptor, or else a negated errno value. Guests and hosts all use Linux's generic numbers.
 using Result = int64_t;
 
+/// From what one of the host's own calls has just returned.
+inline Result resultOf(int64_t returned) { return returned < 0 ? -errno : returned; }
+
 /// The values are those of a directory entry's type.
 enum class FileKind : uint8_t { Stream = 1, Folder = 4, Regular = 8 };
 

@@ -163,7 +163,7 @@ Layout loadProgram(const Program& program, Guest& guest, machine::SerialPort& po
 
 void pushArguments(const Program& program, Guest& guest, AddressRange stack, const std::vector<std::string>& arguments,
                    File& random) {
-  constexpr uint64_t kRandomBytes = 16, kClockTicks = 100;
+  constexpr uint64_t kRandomBytes = 16;
   const uint64_t randomAddress = raw(stack.end()) - kRandomBytes;
   random.read(0, guest.writable(randomAddress, kRandomBytes));
 
@@ -187,7 +187,7 @@ void pushArguments(const Program& program, Guest& guest, AddressRange stack, con
       {AT_GID, Process::kUser},
       {AT_EGID, Process::kUser},
       {AT_HWCAP, hardwareCapabilities(program)},
-      {AT_CLKTCK, kClockTicks},
+      {AT_CLKTCK, Process::kTicksPerSecond},
       {AT_SECURE, 0},
       {AT_RANDOM, randomAddress},
       {AT_NULL, 0},

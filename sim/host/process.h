@@ -14,6 +14,8 @@ namespace stickler::host {
 /// Everything that the host keeps for a guest.
 struct Process {
   static constexpr uint64_t kId = 1000, kUser = 1000, kStackBytes = 8U << 20;
+  /// The unit of times(), which the auxiliary vector announces.
+  static constexpr uint64_t kTicksPerSecond = 100;
 
   const image::Program& program;
   Guest& guest;

@@ -96,8 +96,7 @@ Result timeOfDay(Process& process, const Arguments& arguments) {
 }
 
 Result processTimes(Process& process, const Arguments& arguments) {
-  constexpr uint64_t kTicksPerSecond = 100;
-  const uint64_t ticks = process.guest.readUptime() / (kSecond / kTicksPerSecond);
+  const uint64_t ticks = process.guest.readUptime() / (kSecond / Process::kTicksPerSecond);
   if (arguments[0] != 0) process.guest.storeEach(arguments[0], process.guest.wordBytes, {ticks, 0, 0, 0});
   return static_cast<Result>(ticks);
 }

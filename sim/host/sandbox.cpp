@@ -34,8 +34,6 @@ Path grantedFolder(const Path& folder) {
 
 Path withoutLastSlash(const Path& path) { return path.has_filename() ? path : path.parent_path(); }
 
-Result checked(int result) { return result < 0 ? -errno : 0; }
-
 bool writes(uint32_t flags) { return (flags & (kOpenWriteOnly | kOpenReadWrite | kOpenTruncate)) != 0; }
 
 }  // namespace
@@ -163,7 +161,7 @@ Opened Sandbox::openPrivateCopy(const Place& place, uint32_t flags) {
 Result Sandbox::makeFolder(const Path& path) {
   const Place place = locate(path, false);
   if (place.error != 0 || place.kind) return place.error != 0 ? place.error : -EEXIST;
-  if (place.zone == Zone::Writable) return checked(mkdir(place.path.c_str(), 0777));
+  if (place.zone == Zone::Writable) return resultOf(mkdir(place.path.c_str(), 0777));
   return setPrivate(place.path, host::makeFolder());
 }
 
@@ -173,7 +171,7 @@ Result Sandbox::remove(const Path& path, bool isFolder) {
   if (isFolder != (place.kind == FileKind::Folder)) return isFolder ? -ENOTDIR : -EISDIR;
   if (isFolder && !list(place.path).empty()) return -ENOTEMPTY;
   if (isGrantedFolder(place.path)) return -EBUSY;
-  if (place.zone == Zone::Writable) return checked(::remove(place.path.c_str()));
+  if (place.zone == Zone::Writable) return resultOf(::remove(place.path.c_str()));
   private_.erase(place.path);
   const auto parent = private_.find(place.path.parent_path());
   return parent == private_.end() && inspect(place.path).kind ? setPrivate(place.path, nullptr) : 0;
@@ -187,7 +185,7 @@ Result Sandbox::rename(const Path& from, const Path& to) {
   if (source.path == target.path) return 0;
   if (isGrantedFolder(source.path) || isGrantedFolder(target.path)) return -EBUSY;
   if (source.zone == Zone::Writable && target.zone == Zone::Writable) {
-    return checked(::rename(source.path.c_str(), target.path.c_str()));
+    return resultOf(::rename(source.path.c_str(), target.path.c_str()));
   }
   // Programs answer this error by copying.
   if (source.zone == Zone::Writable || target.zone == Zone::Writable || source.kind == FileKind::Folder) return -EXDEV;

@@ -186,7 +186,7 @@ void Signals::deliver() {
       signal = SIGSEGV;
     }
     addNotice(notices_, {fmt::format("the program was ended by signal {} ({})", signal, strsignal(signal))});
-    guest_.machine.exit(128 + signal);
+    guest_.machine.exit(statusAfter(signal));
   }
   blocked_ = std::exchange(maskBeforeWait_, std::nullopt).value_or(blocked_);
   driveAlarmLine();

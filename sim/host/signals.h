@@ -13,6 +13,9 @@ namespace stickler::host {
 /// The signal with which Linux would answer a trap.
 int signalFor(ir::TrapCause cause);
 
+/// The exit status that a shell gives a program that the signal ended.
+constexpr int statusAfter(int signal) { return 128 + signal; }
+
 /// Linux's signals, as a process raises them on itself. Handlers get RISC-V's frame.
 class Signals {
  public:

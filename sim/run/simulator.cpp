@@ -15,7 +15,7 @@ namespace {
 using ir::TrapCause;
 using Kind = Outcome::Kind;
 
-constexpr int kLimitStatus = 124, kOwnErrorStatus = 125, kSignalStatus = 128;
+constexpr int kLimitStatus = 124, kOwnErrorStatus = 125;
 
 bool isProcess(const image::Program& program) { return program.environment != image::Environment::BareMetal; }
 
@@ -39,7 +39,7 @@ model::Model suitedTo(const image::Program& program, model::Model model) {
 
 Outcome trapped(const ir::Trap& trap, Explanation explanation) {
   const int status =
-      trap.cause == TrapCause::Unimplemented ? kOwnErrorStatus : kSignalStatus + host::signalFor(trap.cause);
+      trap.cause == TrapCause::Unimplemented ? kOwnErrorStatus : host::statusAfter(host::signalFor(trap.cause));
   return {Kind::Trapped, status, trap, std::move(explanation.message), std::move(explanation.help)};
 }
 

@@ -42,7 +42,6 @@ constexpr Forms kRound = {Inst::kIdVroundss, Inst::kIdVroundsd};
 /// From ToInt32 on: from the first of these up to the second, every rounding fits the result and a signed 64-bit one.
 constexpr std::array<double, 2> kSafeRanges[] = {
     {-0x1p31, 0x1p31 - 128}, {0, 0x1p32 - 256}, {-0x1p63, 0x1p63}, {0, 0x1p63}};
-constexpr uint8_t kRoundImmediates[] = {0, 3, 1, 2};
 
 bool isBetween(FloatOp op, FloatOp first, FloatOp last) { return op >= first && op <= last; }
 
@@ -275,12 +274,12 @@ class FloatEmitter {
     code_.jae(outOfRange);
     if (op_.rounding == Rounding::NearestAway) {
       // Adding the fraction again is exact, and carries from a half up.
-      code_.emit(form(kRound), xmm2, source, source, kRoundImmediates[raw(Rounding::TowardZero)]);
+      code_.emit(form(kRound), xmm2, source, source, kHostRounding[raw(Rounding::TowardZero)]);
       code_.emit(form(kArithmetic[raw(FloatOp::Sub)]), xmm2, source, xmm2);
       code_.emit(form(kArithmetic[raw(FloatOp::Add)]), xmm1, source, xmm2);
       source = xmm1;
     } else if (op_.rounding != Rounding::Dynamic && op_.rounding != Rounding::TowardZero) {
-      code_.emit(form(kRound), xmm1, source, source, kRoundImmediates[raw(op_.rounding)]);
+      code_.emit(form(kRound), xmm1, source, source, kHostRounding[raw(op_.rounding)]);
       source = xmm1;
     }
     code_.emit(form(op_.rounding == Rounding::Dynamic ? kToInteger : kTruncate),

@@ -21,6 +21,9 @@ constexpr uint8_t assumeDirty(ir::Unit unit) { return static_cast<uint8_t>(8U <<
 /// The host has the guest's rounding mode, and no floating-point trap is enabled.
 constexpr uint8_t kAssumeHostFloat = 64;
 
+/// The host's number for each ir::Rounding that it has, in its control register and in a rounding instruction.
+constexpr std::array<uint32_t, 4> kHostRounding = {0, 3, 1, 2};
+
 /// The data that generated code shares with C++. It lives in the near area.
 struct Frame {
   struct Target {

@@ -18,7 +18,6 @@ constexpr uint64_t kSliceCycles = 1U << 15;
 
 constexpr uint32_t kMxcsrAllMasked = 0x1f80;
 constexpr unsigned kMxcsrRoundingShift = 13;
-constexpr std::array<uint32_t, 4> kHostRounding = {0, 3, 1, 2};
 // The host's flag for a denormal operand has no counterpart.
 constexpr std::array<uint8_t, 6> kFlagOfMxcsrBit = {ir::kInvalid,   0,           ir::kDivideByZero, ir::kOverflow,
                                                     ir::kUnderflow, ir::kInexact};
