@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cerrno>
-#include <filesystem>
 #include <memory>
 #include <span>
-#include <string>
 
 #include "host/console.h"
 #include "support/files.h"

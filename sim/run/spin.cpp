@@ -39,9 +39,9 @@ void SpinDetector::rest() {
   nextLook_ = machine_.state.retired + std::min(machine_.state.retired, kLongestRest);
 }
 
-uint64_t SpinDetector::peek(GuestAddress address, uint8_t size) const {
-  uint64_t value = 0;
-  machine_.memory.peek(address, {reinterpret_cast<uint8_t*>(&value), size});
+uint8_t SpinDetector::byteAt(GuestAddress address) const {
+  uint8_t value = 0;
+  machine_.memory.peek(address, {&value, 1});
   return value;
 }
 
@@ -49,7 +49,7 @@ bool SpinDetector::hasComeRound() const {
   const machine::CpuState& state = machine_.state;
   return state.pc == start_->pc && state.registers == start_->registers &&
          state.floatControls == start_->floatControls &&
-         std::ranges::all_of(overwritten_, [&](const auto& byte) { return peek(byte.first, 1) == byte.second; });
+         std::ranges::all_of(overwritten_, [&](const auto& byte) { return byteAt(byte.first) == byte.second; });
 }
 
 /// Works out the addresses that the packet is about to use. False if it may do what the state does not show.
@@ -84,7 +84,7 @@ bool SpinDetector::inspectAccess(const ir::Packet& packet, const ir::Op& op, Gue
     return op.opcode == ir::Opcode::Load && attached->device->isSteady(address - attached->range.base);
   }
   if (op.opcode == ir::Opcode::Store) {
-    for (uint8_t byte = 0; byte < poll.size; ++byte) overwritten_.emplace(address + byte, peek(address + byte, 1));
+    for (uint8_t byte = 0; byte < poll.size; ++byte) overwritten_.emplace(address + byte, byteAt(address + byte));
   } else if (!spin_.poll && raw(address) - machine_.state[hart_.traits().stackPointer] > kFrameReach) {
     spin_.poll = poll;
   }

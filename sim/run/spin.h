@@ -41,7 +41,7 @@ class SpinDetector {
   bool hasComeRound() const;
   bool inspect(const ir::Packet& packet);
   bool inspectAccess(const ir::Packet& packet, const ir::Op& op, GuestAddress address);
-  uint64_t peek(GuestAddress address, uint8_t size) const;
+  uint8_t byteAt(GuestAddress address) const;
   void rest();
 
   machine::Machine& machine_;

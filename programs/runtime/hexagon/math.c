@@ -89,12 +89,12 @@ ONE_SINGLE(float, round) ONE_SINGLE(float, rint) ONE_SINGLE(float, nearbyint)
 ONE_SINGLE(long, lrint) ONE_SINGLE(long, lround) ONE_SINGLE(long long, llrint) ONE_SINGLE(long long, llround)
 TWO_SINGLES(copysign, float) TWO_SINGLES(fmin, float) TWO_SINGLES(fmax, float) TWO_SINGLES(fmod, float)
 TWO_SINGLES(ldexp, int) TWO_SINGLES(scalbn, int) TWO_SINGLES(frexp, int*)
-    // clang-format on
 
-    EXPORT float fmaf(float x, float y, float z) {
+EXPORT float fmaf(float x, float y, float z) {
   __asm__ volatile("%0 += sfmpy(%1, %2)" : "+r"(z) : "r"(x), "r"(y));
   return z;
 }
+// clang-format on
 
 #define DEFINE_POWER(name, Type)                                                        \
   EXPORT Type name(Type base, int power) {                                              \

@@ -1,6 +1,6 @@
 #include "engine/x64/emit_memory.h"
 
-#include "ir/integer.h"
+#include "support/bits.h"
 
 namespace stickler::engine::x64 {
 namespace {
