@@ -85,6 +85,10 @@ void Builder::writeAtCommit(Register reg, Value value) {
   commits_.push_back(tagged({.opcode = Opcode::Write, .a = value, .reg = reg}));
 }
 
+void Builder::updateAtCommit(Register reg, Value value) {
+  commits_.push_back({.opcode = Opcode::Write, .a = value, .reg = reg, .instruction = kNoInstruction});
+}
+
 bool Builder::fitsWidth(Value value, Width width) const {
   const Op& op = packet_.definition(value);
   return width == Width::Bits64 || (op.width == Width::Bits32 && isPure(op.opcode));

@@ -21,6 +21,8 @@ class Builder {
   void write(Register reg, Value value);
   /// Writes after all other ops of the packet, in the order of these calls.
   void writeAtCommit(Register reg, Value value);
+  /// Likewise, but the write belongs to no instruction, so timing gives it no latency.
+  void updateAtCommit(Register reg, Value value);
 
   /// Add to RotateRight.
   Value binary(Opcode opcode, Width width, Value a, Value b);

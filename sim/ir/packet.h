@@ -87,6 +87,8 @@ struct MemoryForm {
   bool atomic = false;
 };
 
+constexpr uint8_t kNoInstruction = UINT8_MAX;
+
 /// One micro-operation. Its opcode says which fields count.
 struct Op {
   Opcode opcode{};
@@ -104,7 +106,7 @@ struct Op {
   /// For RequireUnit: the instruction changes the unit's state.
   bool dirties = false;
   TrapCause cause{};
-  /// Which of the packet's instructions the op belongs to. A Write that belongs to none has 0xff.
+  /// Which of the packet's instructions the op belongs to. A Write may have kNoInstruction.
   uint8_t instruction = 0;
   union {
     uint64_t immediate = 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <span>
-
 #include "support/bits.h"
 
 namespace stickler::isa::hexagon {
@@ -14,9 +12,6 @@ using Kind = Operand::Kind;
 constexpr std::string_view kControlNames[] = {"sa0", "lc0", "sa1",       "lc1",       "p3:0",       "c5",
                                               "m0",  "m1",  "usr",       "pc",        "ugp",        "gp",
                                               "cs0", "cs1", "upcyclelo", "upcyclehi", "framelimit", "framekey"};
-
-/// Timing gives a write the latency of its instruction, and one that belongs to none has no latency.
-constexpr uint8_t kNoInstruction = UINT8_MAX;
 
 ir::Value valueOrNone(std::optional<Term> term) { return term ? term->value() : ir::Value::None; }
 
@@ -72,13 +67,6 @@ void Lifter::end() {
 ir::Packet Lifter::finish() && {
   ir::Packet packet = std::move(builder_).finish();
   if (packet.trapDetail.empty()) packet.trapDetail = std::move(trapDetail_);
-  const std::span<ir::Op> commits = std::span(packet.ops).last(writes_.size());
-  for (size_t index = 0; index < commits.size(); ++index) {
-    const Write& write = writes_[index];
-    if (write.kind == WriteKind::Update || write.slot == controlSlot(Control::Usr)) {
-      commits[index].instruction = kNoInstruction;
-    }
-  }
   return packet;
 }
 
@@ -169,7 +157,11 @@ void Lifter::checkConflicts(const Write& write) {
 
 void Lifter::commit(Write write) {
   checkConflicts(write);
-  builder_.writeAtCommit(write.slot, write.value.value());
+  if (write.kind == WriteKind::Update || write.slot == controlSlot(Control::Usr)) {
+    builder_.updateAtCommit(write.slot, write.value.value());
+  } else {
+    builder_.writeAtCommit(write.slot, write.value.value());
+  }
   writes_.push_back(write);
 }
 
