@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "model/board.h"
 #include "support/types.h"
 
 namespace stickler::machine {
@@ -12,7 +13,7 @@ namespace stickler::machine {
 /// has to be ticked.
 class InterruptLines {
  public:
-  static constexpr unsigned kLines = 32, kSoftware = 3, kTimer = 7, kExternal = 11;
+  static constexpr unsigned kLines = model::kLastInterruptLine + 1, kSoftware = 3, kTimer = 7;
 
   InterruptLines() { raisedFrom_.fill(kNever); }
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <bit>
 
 #include "model/sections.h"
@@ -7,7 +6,7 @@ namespace stickler::model {
 namespace {
 
 constexpr size_t kMaximumItems = 4096;
-constexpr unsigned kLastLine = 31, kExternalLine = 11;
+constexpr unsigned kExternalLine = 11;
 /// Far beyond any run, and small enough that sums of cycles cannot wrap.
 constexpr uint64_t kMaximumCycles = uint64_t{1} << 56;
 
@@ -47,7 +46,7 @@ void readDivider(const Setting& entry, DeviceModel& device) { entry.read("divide
 
 void readLine(const Setting& entry, DeviceModel& device) {
   device.line = kExternalLine;
-  entry.read("line", device.line, 0, kLastLine);
+  entry.read("line", device.line, 0, kLastInterruptLine);
 }
 
 void readTimer(const Setting& entry, DeviceModel& device) {

@@ -28,6 +28,8 @@ enum class DeviceKind : uint8_t {
   Finisher,
 };
 
+constexpr unsigned kLastInterruptLine = 31;
+
 /// A device as a model file declares it. Its kind says which fields count; docs/models.md describes them.
 struct DeviceModel {
   std::string name;
@@ -65,7 +67,7 @@ struct Board {
   std::vector<DeviceModel> devices;
 };
 
-/// The most that one range of RAM or one loaded segment may hold.
+/// The most that one range of RAM may hold.
 constexpr uint64_t kMaximumMemoryBytes = uint64_t{8} << 30;
 
 }  // namespace stickler::model

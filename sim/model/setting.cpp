@@ -119,12 +119,6 @@ Setting Setting::operator[](std::string_view requiredKey) const {
                         fmt::format("did you mean '{}'?", requiredKey));
 }
 
-std::vector<std::pair<std::string, Setting>> Setting::entries() const {
-  std::vector<std::pair<std::string, Setting>> all;
-  for (const auto& [key, value] : node_->table(*this)) all.emplace_back(key.str(), *find(key.str()));
-  return all;
-}
-
 void Setting::read(std::string_view key, bool& value) const {
   if (const auto found = find(key)) value = found->flag();
 }

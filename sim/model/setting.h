@@ -32,10 +32,9 @@ class Setting {
   /// The index of this text among the names.
   size_t choice(const std::vector<std::string>& names) const;
 
-  /// These three need a table, and mark what they give as known.
+  /// These two need a table, and mark what they give as known.
   std::optional<Setting> find(std::string_view key) const;
   Setting operator[](std::string_view requiredKey) const;
-  std::vector<std::pair<std::string, Setting>> entries() const;
 
   /// These leave `value` alone if the table has no such key.
   void read(std::string_view key, bool& value) const;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "isa/riscv/float_csrs.h"
 
 namespace stickler::isa::riscv {

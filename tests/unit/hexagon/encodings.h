@@ -2,7 +2,7 @@
 
 #include <map>
 #include <random>
-#include <string>
+#include <string_view>
 
 #include "isa/hexagon/decoder.h"
 
