@@ -97,8 +97,8 @@ bool Builder::fitsWidth(Value value, Width width) const {
 std::optional<Value> Builder::simplify(Opcode opcode, Width width, Value a, Value b) const {
   const std::optional<uint64_t> right = constantOf(b);
   if (!right || !fitsWidth(a, width)) return std::nullopt;
-  const bool zeroIsNeutral =
-      opcode == Opcode::Add || opcode == Opcode::Sub || (opcode >= Opcode::Or && opcode <= Opcode::RotateRight);
+  const bool zeroIsNeutral = opcode == Opcode::Add || opcode == Opcode::Sub || opcode == Opcode::Or ||
+                             opcode == Opcode::Xor || isShift(opcode);
   if (zeroIsNeutral && *right == 0) return a;
   if (opcode == Opcode::And && *right == lowMask(bitsOf(width))) return a;
   return std::nullopt;

@@ -78,6 +78,10 @@ enum class Opcode : uint8_t {
   System,       // Hart::system(immediate, a, b); the packet ends its block
 };
 
+constexpr bool isDivision(Opcode opcode) { return opcode >= Opcode::Div && opcode <= Opcode::RemUnsigned; }
+/// Rotation counts too.
+constexpr bool isShift(Opcode opcode) { return opcode >= Opcode::ShiftLeft && opcode <= Opcode::RotateRight; }
+
 struct MemoryForm {
   uint8_t size = 0;
   Fill fill = Fill::Zeros;

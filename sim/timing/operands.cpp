@@ -11,19 +11,16 @@ namespace {
 using ir::Opcode;
 using model::OperandRule;
 
-bool isShift(Opcode opcode) { return opcode >= Opcode::ShiftLeft && opcode <= Opcode::RotateRight; }
-bool isDivision(Opcode opcode) { return opcode >= Opcode::Div && opcode <= Opcode::RemUnsigned; }
-
 const ir::Op* findGovernedOp(const model::OperationTiming& timing, const ir::Packet& packet, size_t instruction) {
   if (timing.rule == OperandRule::None) return nullptr;
-  const auto governs = timing.rule == OperandRule::ShiftSteps ? isShift : isDivision;
+  const auto governs = timing.rule == OperandRule::ShiftSteps ? ir::isShift : ir::isDivision;
   const auto found = std::ranges::find_if(
       packet.ops, [&](const ir::Op& op) { return op.instruction == instruction && governs(op.opcode); });
   return found == packet.ops.end() ? nullptr : &*found;
 }
 
 bool shiftsByConstant(const ir::Packet& packet, const ir::Op& op) {
-  return isShift(op.opcode) && packet.definition(op.b).opcode == Opcode::Constant;
+  return ir::isShift(op.opcode) && packet.definition(op.b).opcode == Opcode::Constant;
 }
 
 uint32_t leastCycles(const model::OperationTiming& timing) {
@@ -80,7 +77,7 @@ uint32_t dynamicCycles(const model::OperationTiming& timing, const ir::Op& op, u
 }
 
 ir::InstructionClass classOf(const ir::Op& op) {
-  return isShift(op.opcode) ? ir::InstructionClass::Shift : ir::InstructionClass::Divide;
+  return ir::isShift(op.opcode) ? ir::InstructionClass::Shift : ir::InstructionClass::Divide;
 }
 
 }  // namespace stickler::timing

@@ -18,7 +18,7 @@ Term Term::constant(uint64_t number) const {
 
 Term apply(Opcode opcode, Term a, Argument b) {
   const Term right = b.beside(a);
-  const bool shifts = opcode >= Opcode::ShiftLeft && opcode <= Opcode::RotateRight;
+  const bool shifts = ir::isShift(opcode);
   const Width width = shifts ? a.width() : widerOf(a, right);
   // The builder cannot know that a term's upper half is already clear.
   const bool keepsOperand = (shifts || opcode == Opcode::Add) && a.builder().constantOf(right.value()) == 0;

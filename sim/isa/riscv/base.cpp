@@ -39,8 +39,8 @@ constexpr BinaryForm kBinaryForms[] = {
 InstructionClass classOf(Opcode opcode) {
   if (opcode == Opcode::Mul) return InstructionClass::Multiply;
   if (opcode == Opcode::MulHigh || opcode == Opcode::MulHighUnsigned) return InstructionClass::MultiplyHigh;
-  if (opcode >= Opcode::Div && opcode <= Opcode::RemUnsigned) return InstructionClass::Divide;
-  if (opcode >= Opcode::ShiftLeft && opcode <= Opcode::RotateRight) return InstructionClass::Shift;
+  if (ir::isDivision(opcode)) return InstructionClass::Divide;
+  if (ir::isShift(opcode)) return InstructionClass::Shift;
   return InstructionClass::Alu;
 }
 
