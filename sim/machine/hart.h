@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ir/packet.h"
@@ -46,6 +47,10 @@ struct SystemResult {
   /// The packet does not retire. The engine fills in `pc` and `packetSize`.
   std::optional<ir::Trap> trap;
 };
+
+inline SystemResult trapping(ir::TrapCause cause, uint64_t value, std::string detail) {
+  return {.trap = ir::Trap{.cause = cause, .value = value, .detail = std::move(detail)}};
+}
 
 /// One guest architecture: its decoder and its system registers.
 class Hart {

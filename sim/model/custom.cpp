@@ -7,9 +7,9 @@ namespace {
 
 using Kind = CustomResult::Kind;
 
-constexpr uint32_t kCsrMask = 0xfff, kRs1Field = 0x1fU << 15, kRs2Field = 0x1fU << 20;
+constexpr uint32_t kCsrMask = 0xfff;
 /// The opcode, funct3 and funct7.
-constexpr uint32_t kRTypeMask = 0xfe00707f;
+constexpr uint32_t kRTypeMask = ~(kRdField | kRs1Field | kRs2Field);
 
 struct ResultForm {
   const char* name;

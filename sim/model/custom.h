@@ -36,6 +36,8 @@ struct CustomResult {
   bool isCounter() const { return kind == Kind::Cycles || kind == Kind::Retired; }
 };
 
+constexpr uint32_t kRdField = 0x1fU << 7, kRs1Field = 0x1fU << 15, kRs2Field = 0x1fU << 20;
+
 /// A 32-bit instruction with R-type register fields. It is an effect, and it hides any standard meaning of its
 /// encodings.
 struct CustomInstruction {

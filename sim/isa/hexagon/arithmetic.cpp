@@ -57,6 +57,7 @@ Term bitAnd(Lifter& in) { return in[0] & in[1]; }
 Term bitOr(Lifter& in) { return in[0] | in[1]; }
 Term bitXor(Lifter& in) { return in[0] ^ in[1]; }
 Term bitAndNot(Lifter& in) { return in[0] & ~in[1]; }
+Term bitOrNot(Lifter& in) { return in[0] | ~in[1]; }
 
 constexpr FormulaRow kFormulas[] = {
     {"A2_add{,i,p} A2_padd{,i}{t,f}{,new} SA1_{addi,addrx,addsp,inc,dec}", add},
@@ -65,7 +66,7 @@ constexpr FormulaRow kFormulas[] = {
     {"A2_or{,ir,p} A2_por{t,f}{,new} C2_or", bitOr},
     {"A2_xor{,p} A2_pxor{t,f}{,new} C2_xor", bitXor},
     {"A4_andn{,p} C2_andn", bitAndNot},
-    {"A4_orn{,p} C2_orn", [](Lifter& in) { return in[0] | ~in[1]; }},
+    {"A4_orn{,p} C2_orn", bitOrNot},
     {"A2_notp C2_not", [](Lifter& in) { return ~in[0]; }},
     {"A2_negp", [](Lifter& in) { return -in[0]; }},
     {"A2_abs{,p}", [](Lifter& in) { return absolute(in[0]); }},
@@ -130,12 +131,12 @@ constexpr AccumulatingRow kAccumulating[] = {
     {"{M,C}4_and_and", Opcode::And, bitAnd},
     {"{M,C}4_and_andn", Opcode::And, bitAndNot},
     {"{M,C}4_and_or", Opcode::And, bitOr},
-    {"C4_and_orn", Opcode::And, [](Lifter& in) { return in[0] | ~in[1]; }},
+    {"C4_and_orn", Opcode::And, bitOrNot},
     {"M4_and_xor", Opcode::And, bitXor},
     {"{M,C}4_or_and S4_or_andi", Opcode::Or, bitAnd},
     {"{M,C}4_or_andn", Opcode::Or, bitAndNot},
     {"{M,C}4_or_or S4_or_ori", Opcode::Or, bitOr},
-    {"C4_or_orn", Opcode::Or, [](Lifter& in) { return in[0] | ~in[1]; }},
+    {"C4_or_orn", Opcode::Or, bitOrNot},
     {"M4_or_xor", Opcode::Or, bitXor},
     {"M4_xor_and", Opcode::Xor, bitAnd},
     {"M4_xor_andn", Opcode::Xor, bitAndNot},

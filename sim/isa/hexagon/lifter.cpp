@@ -13,8 +13,6 @@ constexpr std::string_view kControlNames[] = {"sa0", "lc0", "sa1",       "lc1", 
                                               "m0",  "m1",  "usr",       "pc",        "ugp",        "gp",
                                               "cs0", "cs1", "upcyclelo", "upcyclehi", "framelimit", "framekey"};
 
-ir::Value valueOrNone(std::optional<Term> term) { return term ? term->value() : ir::Value::None; }
-
 std::string writtenTwice(ir::Register slot) {
   return fmt::format("two instructions of one packet write {}", registerName(slot));
 }

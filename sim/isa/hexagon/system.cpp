@@ -142,10 +142,6 @@ void liftTrap(Lifter& in) {
   }
 }
 
-machine::SystemResult trapping(ir::TrapCause cause, std::string detail) {
-  return {.trap = ir::Trap{.cause = cause, .detail = std::move(detail)}};
-}
-
 }  // namespace
 
 void addSystemForms(Forms& forms) {
@@ -225,14 +221,15 @@ machine::SystemResult SystemRegisters::run(uint64_t request, uint64_t value) {
   const bool isPair = (request & kPair) != 0;
   const Counter* counter = counterAt(number);
   if (counter == nullptr && (isPair || !peek(number))) {
-    return trapping(ir::TrapCause::Unimplemented,
-                    fmt::format("a transfer of supervisor register s{}", number - kSupervisorBase + (isPair ? 1 : 0)));
+    return machine::trapping(
+        ir::TrapCause::Unimplemented, 0,
+        fmt::format("a transfer of supervisor register s{}", number - kSupervisorBase + (isPair ? 1 : 0)));
   }
   const std::string_view name = counter != nullptr ? counter->names[isPair ? 0 : 1 + number % 2]
                                 : number == kSsr   ? "ssr"
                                                    : "htid";
   if (number >= kSupervisorBase && inUserMode()) {
-    return trapping(ir::TrapCause::IllegalInstruction, fmt::format("{} needs supervisor mode", name));
+    return machine::trapping(ir::TrapCause::IllegalInstruction, 0, fmt::format("{} needs supervisor mode", name));
   }
 
   const bool isHidden = counter != nullptr && inUserMode() && (status_ & kCountersEnabled) == 0;

@@ -28,8 +28,7 @@ Term apply(Opcode opcode, Term a, Argument b) {
 Term apply(Opcode opcode, Term a) { return {a.builder(), a.builder().unary(opcode, a.width(), a.value()), a.width()}; }
 
 Term call(ir::PureFunction function, Term a, std::optional<Term> b, std::optional<Term> c) {
-  const auto valueOf = [](std::optional<Term> term) { return term ? term->value() : ir::Value::None; };
-  return {a.builder(), a.builder().call(function, a.value(), valueOf(b), valueOf(c)), Width::Bits64};
+  return {a.builder(), a.builder().call(function, a.value(), valueOrNone(b), valueOrNone(c)), Width::Bits64};
 }
 
 Term shiftEitherWay(Term wideValue, Term amount, bool left, bool isSigned) {

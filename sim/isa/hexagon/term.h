@@ -27,6 +27,8 @@ class Term {
   ir::Width width_;
 };
 
+inline ir::Value valueOrNone(std::optional<Term> term) { return term ? term->value() : ir::Value::None; }
+
 /// A term, or a number that takes the width of the term beside it.
 class Argument {
  public:

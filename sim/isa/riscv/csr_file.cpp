@@ -72,9 +72,7 @@ machine::RegisterAccess CsrFile::describe(const Csr& csr, bool isWrite, uint64_t
 machine::SystemResult CsrFile::access(CsrAccess access, uint64_t operand) {
   Entry* entry = find(access.number());
   if (std::optional<std::string> reason = refusal(entry, access)) {
-    return {.trap = ir::Trap{.cause = ir::TrapCause::IllegalInstruction,
-                             .value = access.encoding.bits,
-                             .detail = std::move(*reason)}};
+    return machine::trapping(ir::TrapCause::IllegalInstruction, access.encoding.bits, std::move(*reason));
   }
   uint64_t old = 0;
   if (access.reads()) {

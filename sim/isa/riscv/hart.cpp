@@ -11,6 +11,7 @@ namespace stickler::isa::riscv {
 namespace {
 
 using ir::TrapCause;
+using machine::trapping;
 using Features = std::vector<std::string>;
 
 Features implementedFeatures() { return {"+m", "+a", "+f", "+d", "+c", "+zba", "+zbb", "+zbs", "+zicond"}; }
@@ -29,10 +30,6 @@ Features featuresOf(const image::Program& program) {
   Features features = implementedFeatures();
   features.insert(features.end(), program.features.begin(), program.features.end());
   return features;
-}
-
-machine::SystemResult trapping(TrapCause cause, uint64_t value, std::string detail) {
-  return {.trap = ir::Trap{.cause = cause, .value = value, .detail = std::move(detail)}};
 }
 
 class RiscvHart final : public machine::Hart {

@@ -8,10 +8,10 @@
 namespace stickler::isa::riscv {
 namespace {
 
-using model::CustomInstruction;
+using model::CustomInstruction, model::kRdField, model::kRs1Field, model::kRs2Field;
 using Kind = model::CustomResult::Kind;
 
-constexpr uint32_t kOpcodeField = 0x7f, kRdField = 0x1fU << 7, kRs1Field = 0x1fU << 15, kRs2Field = 0x1fU << 20;
+constexpr uint32_t kOpcodeField = 0x7f;
 
 const CustomInstruction* findIn(const std::vector<CustomInstruction>& instructions, Encoding encoding) {
   const auto found = std::ranges::find_if(instructions, [&](const auto& each) { return each.matches(encoding.bits); });
