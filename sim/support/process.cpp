@@ -27,6 +27,7 @@
 #include <thread>
 
 #include "support/error.h"
+#include "support/files.h"
 #include "support/interruption.h"
 
 namespace stickler {
@@ -38,25 +39,22 @@ namespace fs = std::filesystem;
 /// A child's stream. Unlike a pipe it never fills, so nobody has to drain it while the child runs.
 class MemoryFile {
  public:
-  explicit MemoryFile(std::string_view text = {}) : descriptor_(memfd_create("stickler", MFD_CLOEXEC)) {
-    if (descriptor_ < 0 || pwrite(descriptor_, text.data(), text.size(), 0) != std::ssize(text)) {
+  explicit MemoryFile(std::string_view text = {}) : file_(memfd_create("stickler", MFD_CLOEXEC)) {
+    if (!file_ || pwrite(descriptor(), text.data(), text.size(), 0) != std::ssize(text)) {
       throw UserError(fmt::format("cannot start a program: {}", std::generic_category().message(errno)));
     }
   }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return file_.number(); }
 
   std::string text() const {
-    std::string text(lseek(descriptor_, 0, SEEK_END), '\0');
-    text.resize(std::max<ssize_t>(pread(descriptor_, text.data(), text.size(), 0), 0));
+    std::string text(lseek(descriptor(), 0, SEEK_END), '\0');
+    text.resize(std::max<ssize_t>(pread(descriptor(), text.data(), text.size(), 0), 0));
     return text;
   }
 
  private:
-  int descriptor_;
+  Descriptor file_;
 };
 
 std::multimap<pid_t, pid_t> childrenByParent() {
