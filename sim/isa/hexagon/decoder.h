@@ -19,7 +19,7 @@ class Decoder {
   std::optional<DecodedPacket> decodeLegal(std::span<const uint32_t> words, GuestAddress pc);
   std::string disassemble(std::span<const uint32_t> words, GuestAddress pc);
 
-  /// Every opcode that `decode` might give, and some that only compilers use.
+  /// Every opcode that `decode` might give, and some that only compilers use. Tests hold their coverage to it.
   std::vector<std::string_view> opcodeNames() const;
 
  private:

@@ -62,8 +62,4 @@ void addVectorMoveForms(Forms& forms);
 
 void liftLoopEnd(Lifter& lift, bool inner, bool outer);
 
-ir::Packet trappingPacket(GuestAddress pc, uint32_t size, ir::TrapCause cause, uint64_t value, std::string detail = {});
-/// A packet that cannot run becomes one that traps.
-ir::Packet liftPacket(const DecodedPacket& packet, GuestAddress pc);
-
 }  // namespace stickler::isa::hexagon

@@ -3,7 +3,8 @@
 #include "isa/harts.h"
 #include "isa/hexagon/decoder.h"
 #include "isa/hexagon/float_functions.h"
-#include "isa/hexagon/forms.h"
+#include "isa/hexagon/packet.h"
+#include "isa/hexagon/registers.h"
 #include "isa/hexagon/system.h"
 
 namespace stickler::isa::hexagon {

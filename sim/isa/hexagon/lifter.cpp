@@ -9,23 +9,11 @@ namespace {
 
 using Kind = Operand::Kind;
 
-constexpr std::string_view kControlNames[] = {"sa0", "lc0", "sa1",       "lc1",       "p3:0",       "c5",
-                                              "m0",  "m1",  "usr",       "pc",        "ugp",        "gp",
-                                              "cs0", "cs1", "upcyclelo", "upcyclehi", "framelimit", "framekey"};
-
 std::string writtenTwice(ir::Register slot) {
   return fmt::format("two instructions of one packet write {}", registerName(slot));
 }
 
 }  // namespace
-
-std::string registerName(ir::Register slot) {
-  if (slot < controlSlot(Control::Sa0)) return fmt::format("r{}", raw(slot));
-  if (slot < predicateSlot(0)) return std::string(kControlNames[raw(slot) - raw(controlSlot(Control::Sa0))]);
-  if (slot < vectorSlot(0, 0)) return fmt::format("p{}", raw(slot) - raw(predicateSlot(0)));
-  const unsigned number = (raw(slot) - raw(vectorSlot(0, 0))) / kVectorSlots;
-  return number < kVectorRegisters ? fmt::format("v{}", number) : fmt::format("q{}", number - kVectorRegisters);
-}
 
 Lifter::Lifter(GuestAddress pc, uint32_t size) : builder_(pc, size), pc_(pc), size_(size) {}
 

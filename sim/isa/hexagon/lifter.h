@@ -117,7 +117,4 @@ class Lifter {
   std::optional<Term> overflow_;
 };
 
-/// As the assembler names the register that the slot is part of.
-std::string registerName(ir::Register slot);
-
 }  // namespace stickler::isa::hexagon

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "ir/packet.h"
 
 namespace stickler::isa::hexagon {
@@ -56,5 +58,8 @@ constexpr ir::Register vectorPredicateSlot(unsigned number, unsigned index) {
   return vectorSlot(kVectorRegisters + number, index);
 }
 static_assert(raw(vectorPredicateSlot(kVectorPredicates, 0)) <= ir::kRegisterSlots);
+
+/// As the assembler names the register that the slot is part of.
+std::string registerName(ir::Register slot);
 
 }  // namespace stickler::isa::hexagon

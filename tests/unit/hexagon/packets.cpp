@@ -7,7 +7,7 @@
 
 #include "harness/guest.h"
 #include "isa/hexagon/decoder.h"
-#include "isa/hexagon/forms.h"
+#include "isa/hexagon/packet.h"
 
 namespace stickler::test {
 namespace {
