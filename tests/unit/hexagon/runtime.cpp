@@ -11,7 +11,7 @@ namespace {
 std::string firstDifference(const std::string& text, const std::string& other) {
   const auto at = static_cast<size_t>(std::ranges::mismatch(text, other).in1 - text.begin());
   if (at == text.size()) return {};
-  const size_t start = text.rfind('\n', at - 1) + 1;
+  const size_t start = text.substr(0, at).rfind('\n') + 1;
   return text.substr(start, text.find('\n', at) - start);
 }
 
