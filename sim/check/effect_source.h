@@ -26,6 +26,15 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
+struct OutputPlace {
+  /// A file descriptor.
+  int stream = 0;
+  uint64_t offset = 0;
+};
+
+/// Below this, a number that happens to be a mapped address is far more likely to be just a number.
+constexpr uint64_t kLeastLikelyAddress = 0x10000;
+
 /// What a value points at, if it is taken as an address.
 struct Pointee {
   /// The function or object; empty for the stack, the heap and literals.

@@ -50,6 +50,7 @@ class FootprintWalk {
       }
     } else if (layout.members.empty()) {
       mark(whole, isVolatile);
+      result_.inWiderScalar |= holds(whole, access_) && access_.size < layout.size;
       fitsScalar_ |= holds(whole, access_) && base % layout.size == 0 && layout.size <= sizeof(uint64_t);
     }
     for (const Layout::Member& member : layout.members) {

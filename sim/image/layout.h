@@ -22,6 +22,7 @@ struct Footprint {
   bool hasBitField = false;
   /// The access is no single scalar: it spans several, or is a part of one that is misaligned.
   bool isPiece = false;
+  bool inWiderScalar = false;
 
   uint8_t onlyVolatile() const { return volatileBytes & ~plainBytes; }
 };

@@ -48,8 +48,28 @@ bool isSpokenFor(const Evidence& evidence, const Effect& theirs) {
          !evidence.matcher.onSameLine(*evidence.reference.at(0), theirs);
 }
 
-bool covers(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
-  return ours.kind == theirs.kind && Matcher::overlap(ours, theirs) && evidence.matcher.onSameLine(ours, theirs);
+/// For a candidate's access that may be plain. Its line may be wrong, so that counts against it only if an access with
+/// the right line comes before the reference's next line does.
+bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
+  const Matcher& matcher = evidence.matcher;
+  if (ours.subject != theirs.subject || evidence.subjects().kindOf(ours.subject) == Subject::Kind::Memory) return false;
+  if (matcher.mayBeOnSameLine(ours, theirs) || evidence.referenceLocator.inCopyRoutine(ours) ||
+      evidence.candidateLocator.inCopyRoutine(theirs)) {
+    return true;
+  }
+  if (!Matcher::overlap(ours, theirs) || !isPiece(evidence)) return false;
+  const Effect* following = evidence.reference.at(piecesFrom(evidence, 0));
+  for (size_t index = 1; index < std::min(kHoistReach, evidence.candidate.size()); ++index) {
+    const Effect& later = *evidence.candidate.at(index);
+    if (matcher.overlapOnLine(ours, later)) return false;
+    if (!evidence.mayBePlain(later) || (following != nullptr && matcher.onSameLine(*following, later))) break;
+  }
+  return true;
+}
+
+/// A quick test, since every effect gets it.
+bool isRepeatedElsewhere(const Effect& effect, const Effect* next) {
+  return next != nullptr && next->subject == effect.subject && next->kind == effect.kind && next->pc != effect.pc;
 }
 
 std::optional<Effect> copyOf(const Effect* effect) { return effect != nullptr ? std::optional(*effect) : std::nullopt; }
@@ -66,6 +86,8 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
     const Effect* theirs = candidate_.at(0);
     if (ours->optional && theirs != nullptr && isSpokenFor(evidence_, *theirs)) {
       reference_.drop();
+    } else if (theirs != nullptr && isRepeatedElsewhere(*ours, reference_.at(1)) && isElidedAmongRepeats(evidence_)) {
+      loseReference(Severity::Error);
     } else if (theirs != nullptr && (Matcher::identical(*ours, *theirs) || isSurelySame(evidence_, *ours, *theirs))) {
       freshlyPassed_ = 0;
       if (needsNoReference(*ours)) {
@@ -157,17 +179,11 @@ std::optional<Aligner::End> Aligner::resolve() {
     return std::nullopt;
   }
   if (theirs != nullptr && evidence_.mayBePlain(*theirs) && (theirs->optional || !comesSoon(evidence_, *theirs))) {
-    const Matcher& matcher = evidence_.matcher;
-    if (matcher.samePlace(ours, *theirs) && !theirs->optional) {
+    if (evidence_.matcher.samePlace(ours, *theirs) && !theirs->optional) {
       changeValue();
       return std::nullopt;
     }
-    const bool related =
-        ours.subject == theirs->subject && evidence_.subjects().kindOf(ours.subject) != Subject::Kind::Memory;
-    const bool mayBePiece =
-        related && (matcher.mayBeOnSameLine(ours, *theirs) || evidence_.referenceLocator.inCopyRoutine(ours) ||
-                    evidence_.candidateLocator.inCopyRoutine(*theirs));
-    const std::optional<Stretch> stretch = mayBePiece ? findPieces(evidence_) : std::nullopt;
+    const std::optional<Stretch> stretch = mayBePiece(evidence_, ours, *theirs) ? findPieces(evidence_) : std::nullopt;
     stretch ? apply(*stretch) : pass();
     return std::nullopt;
   }
@@ -375,7 +391,7 @@ bool Aligner::isPassedPiece() const {
   if (std::any_of(passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_), passed_.end(), isAlike)) return true;
   const auto recent = passed_.end() - static_cast<ptrdiff_t>(std::min(passed_.size(), freshlyPassed_ + kHoistReach));
   return std::any_of(recent, passed_.end(),
-                     [&](const Passed& passed) { return covers(evidence_, ours, passed.effect); });
+                     [&](const Passed& passed) { return evidence_.matcher.overlapOnLine(ours, passed.effect); });
 }
 
 bool Aligner::hasPassedLaterEffect() const {
@@ -384,7 +400,7 @@ bool Aligner::hasPassedLaterEffect() const {
     const Effect& later = *reference_.at(index);
     if (evidence_.matcher.same(later, *candidate_.at(0))) break;
     if (std::any_of(fresh, passed_.end(),
-                    [&](const Passed& passed) { return covers(evidence_, later, passed.effect); }))
+                    [&](const Passed& passed) { return evidence_.matcher.overlapOnLine(later, passed.effect); }))
       return true;
   }
   return false;

@@ -38,6 +38,10 @@ class Matcher {
   bool mayStandFor(const Effect& reference, const Effect& candidate) const;
   bool sameAddress(uint64_t reference, uint64_t candidate) const;
   bool onSameLine(const Effect& reference, const Effect& candidate) const;
+  /// They go the same way to some of the same bytes, on the same line.
+  bool overlapOnLine(const Effect& reference, const Effect& candidate) const {
+    return reference.kind == candidate.kind && overlap(reference, candidate) && onSameLine(reference, candidate);
+  }
   /// Optimised code may have no line at all.
   bool mayBeOnSameLine(const Effect& reference, const Effect& candidate) const;
 
@@ -50,14 +54,5 @@ class Matcher {
   const EffectSource& candidate_;
   const ir::FloatRules floatRules_;
 };
-
-struct OutputPlace {
-  /// A file descriptor.
-  int stream = 0;
-  uint64_t offset = 0;
-};
-
-/// Below this, a number that happens to be a mapped address is far more likely to be just a number.
-constexpr uint64_t kLeastLikelyAddress = 0x10000;
 
 }  // namespace stickler::check

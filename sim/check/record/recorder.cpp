@@ -221,10 +221,9 @@ Recorder::Certainty Recorder::certaintyOf(const Effect& effect, const image::Lay
   if (layout.isVolatile) return Certainty::Volatile;
   if (role_ == Role::Candidate) return footprint.plainBytes == 0 ? Certainty::Volatile : Certainty::Maybe;
 
-  const bool knowsSites = watchlist_.facts != nullptr && watchlist_.facts->knowsVolatileSites;
   if (footprint.onlyVolatile() == 0) {
     if (isVolatileSite(effect.kind == Kind::Write, false)) return Certainty::Volatile;
-    if (!knowsSites) {
+    if (!watchlist_.knowsVolatileSites()) {
       watchlist_.unchecked.insert(fmt::format("bytes of {} that have both a volatile and a plain view",
                                               watchlist_.subjects[effect.subject].name));
     }
@@ -246,7 +245,7 @@ bool Recorder::isVolatileSite(bool isStore, bool evenWhole) const {
 
 // Compilers lose `volatile` in their own copies of a struct even at -O0, and that is no fault of the program's.
 void Recorder::notePlainAccess(const Effect& effect, const machine::Access& access, const image::Layout& layout) {
-  if (role_ == Role::Candidate || watchlist_.facts == nullptr || !watchlist_.facts->knowsVolatileSites) return;
+  if (role_ == Role::Candidate || !watchlist_.knowsVolatileSites()) return;
   if (effect.optional || access.atomic || isVolatileSite(access.isStore, true)) return;
   const image::Layout* element = &layout;
   while (element->element) element = element->element.get();
@@ -390,14 +389,6 @@ std::optional<Pointee> Recorder::pointee(uint64_t value) const {
     if (place->variable->unit != nullptr) return Pointee{place->variable->name, place->offset};
   }
   return Pointee{image::sourceName(*symbol), address - symbol->range.base, isCode};
-}
-
-void Output::append(std::span<const uint8_t> bytes) {
-  constexpr uint64_t kPrime = 0x100000001b3;
-  const size_t kept = std::min(bytes.size(), kKeptBytes - head.size());
-  head.append(reinterpret_cast<const char*>(bytes.data()), kept);
-  for (const uint8_t byte : bytes.subspan(kept)) tailHash = (tailHash ^ byte) * kPrime + 1;
-  size += bytes.size();
 }
 
 }  // namespace stickler::check

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "check/align/matcher.h"
 #include "support/bits.h"
 
 namespace stickler::check {

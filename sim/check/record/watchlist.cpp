@@ -80,7 +80,7 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
 
 void Watchlist::addTyped(const StaticVariable& variable, bool watched) {
   if (variable.threadLocal) {
-    const bool hasSites = facts != nullptr && facts->knowsVolatileSites && !watched;
+    const bool hasSites = knowsVolatileSites() && !watched;
     unchecked.insert(fmt::format("{}{}, which is thread-local", hasSites ? "accesses that the candidate adds to " : "",
                                  variable.name));
     return;
@@ -210,6 +210,11 @@ bool Watchlist::isUnnamed(SubjectId subject) const {
 bool Watchlist::mayHoldLocal(GuestAddress pc, SubjectId local) const {
   const image::Function* function = candidate_.variables.functionAt(pc);
   return function != nullptr && function->instances.contains(subjects[local].scope);
+}
+
+bool Watchlist::isCopyOrPlain(GuestAddress pc) const {
+  const VolatileSite* site = siteAt(pc);
+  return site != nullptr ? site->whole : knowsVolatileSites();
 }
 
 const VolatileSite* Watchlist::siteAt(GuestAddress pc) const {

@@ -68,6 +68,9 @@ class Watchlist {
 
   /// The reference's volatile site that holds the pc.
   const VolatileSite* siteAt(GuestAddress pc) const;
+  /// The compiler was asked, and does not take the reference's access at the pc for a volatile scalar's.
+  bool isCopyOrPlain(GuestAddress pc) const;
+  bool knowsVolatileSites() const { return facts != nullptr && facts->knowsVolatileSites; }
   /// Nothing if there are several that it could be.
   std::optional<const image::StaticVariable*> counterpartOf(const image::StaticVariable& variable) const;
 

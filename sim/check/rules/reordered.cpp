@@ -108,12 +108,17 @@ Finding describeReordered(const Evidence& evidence, const Effect& moved, const E
     return evidence.subjects().kindOf(effect.subject) == Subject::Kind::Device &&
            evidence.watchlist.siteAt(effect.pc) == nullptr;
   };
+  const auto isCopied = [&](const Effect& effect) {
+    return effect.isAccess() && evidence.watchlist.isCopyOrPlain(effect.pc);
+  };
   if (severity != Severity::Error) {
     finding.help = "C leaves the order within one expression open";
   } else if (!moved.isAccess() && !evidence.referenceLocator.frameOf(moved).file.ends_with(".ll")) {
     finding.help = "an asm statement keeps its place among other effects only if it is `volatile`";
   } else if (isPlainDevice(moved) || isPlainDevice(crossed)) {
     finding.help = "accesses through plain pointers may change places; use pointers to `volatile`";
+  } else if (isCopied(moved) || isCopied(crossed)) {
+    finding.help = kCopyHelp;
   }
   return finding;
 }

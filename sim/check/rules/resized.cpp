@@ -47,16 +47,14 @@ class WholeAccess {
         break;
       touch(*reference.before(back));
     }
-    size_t run = 1;
-    while (run < kFirstPieces && reference.at(run) != nullptr &&
-           locator.sameAccess(*reference.at(run - 1), *reference.at(run)))
-      ++run;
+    const size_t run = piecesFrom(evidence, 0);
     modifies_ = readsToModify(run);
     for (; pieces < run; ++pieces) {
       const Effect& piece = *reference.at(pieces);
+      const bool servesStore = pieces + 1 < run && isReadForStore(piece, *reference.at(pieces + 1));
       // The same bytes again are another access, unless bit-fields make a compiler go over them more than once.
-      if (!touch(piece) && !modifies_ && pieces != 0) break;
-      need(piece);
+      if (!touch(piece) && !modifies_ && !servesStore && pieces != 0) break;
+      if (!servesStore) need(piece);
     }
     if (modifies_) {
       std::erase_if(needed_, [&](const Byte& byte) {
@@ -117,6 +115,14 @@ class WholeAccess {
     }
   }
 
+  /// GCC stores a scalar that may be misaligned as it does a bit-field: it reads each piece first.
+  bool isReadForStore(const Effect& read, const Effect& store) const {
+    if (read.kind != Effect::Kind::Read || store.kind != Effect::Kind::Write || !Matcher::overlap(read, store))
+      return false;
+    const auto footprint = footprintOf(evidence_, store);
+    return footprint && footprint->inWiderScalar;
+  }
+
   bool readsToModify(size_t run) const {
     const Effect& first = *evidence_.reference.at(0);
     size_t reads = 0, writes = 0;
@@ -138,6 +144,16 @@ class WholeAccess {
   bool modifies_ = false;
 };
 
+/// The candidate's effect may belong to the reference's access that starts at `first`.
+bool mayBeOfAccess(const Evidence& evidence, size_t first, const Effect& theirs) {
+  const size_t end = first + piecesFrom(evidence, first);
+  for (size_t index = first; index < end; ++index) {
+    const Effect& piece = *evidence.reference.at(index);
+    if (Matcher::overlap(piece, theirs) && (index == first || piece.kind == theirs.kind)) return true;
+  }
+  return false;
+}
+
 std::string widths(Lookahead& lookahead, size_t count) {
   std::map<std::pair<Effect::Kind, uint8_t>, size_t> counts;
   for (size_t index = 0; index < count; ++index) ++counts[{lookahead.at(index)->kind, lookahead.at(index)->size}];
@@ -151,6 +167,16 @@ std::string widths(Lookahead& lookahead, size_t count) {
 }
 
 }  // namespace
+
+size_t piecesFrom(const Evidence& evidence, size_t first) {
+  Lookahead& reference = evidence.reference;
+  if (reference.at(first) == nullptr) return 0;
+  size_t end = first + 1;
+  while (end - first < kFirstPieces && reference.at(end) != nullptr &&
+         evidence.referenceLocator.sameAccess(*reference.at(end - 1), *reference.at(end)))
+    ++end;
+  return end - first;
+}
 
 bool isPiece(const Evidence& evidence) {
   const Effect& effect = *evidence.reference.at(0);
@@ -215,8 +241,7 @@ std::optional<Stretch> findPieces(const Evidence& evidence) {
     while (taken != 0 && candidate.at(taken) != nullptr &&
            evidence.matcher.mayBeOnSameLine(*evidence.reference.at(0), *candidate.at(taken)) &&
            candidate.at(taken)->pc > candidate.at(taken - 1)->pc &&
-           (following == nullptr || !Matcher::overlap(*following, *candidate.at(taken))) &&
-           whole.take(*candidate.at(taken))) {
+           !mayBeOfAccess(evidence, whole.pieces, *candidate.at(taken)) && whole.take(*candidate.at(taken))) {
       ++taken;
     }
   }

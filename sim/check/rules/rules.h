@@ -9,6 +9,9 @@
 
 namespace stickler::check {
 
+/// The candidate has fewer of some accesses that come in a row, and the lines say that the reference's next is a lost
+/// one.
+bool isElidedAmongRepeats(const Evidence& evidence);
 Finding describeElided(const Evidence& evidence, Severity severity);
 Finding describeInserted(const Evidence& evidence);
 
@@ -26,6 +29,8 @@ std::optional<Stretch> findResized(const Evidence& evidence);
 Finding describeResized(const Evidence& evidence, const Stretch& stretch);
 /// The reference's next effect is a part of what the source has as one access.
 bool isPiece(const Evidence& evidence);
+/// How many of the reference's effects, from this one on, may be pieces of one access.
+size_t piecesFrom(const Evidence& evidence, size_t first);
 
 Finding describeValue(const Evidence& evidence, const Effect& theirs);
 
@@ -37,6 +42,8 @@ bool needsNoReference(const Effect& effect);
 /// For such a trap at the head of one lookahead, or of both.
 Finding describeBrokenRule(const Evidence& evidence, bool inReference, bool inCandidate);
 
+constexpr const char* kCopyHelp =
+    "compilers lose `volatile` in casts and when they copy or pass a whole struct; access its members one by one";
 constexpr const char* kUndefinedHelp =
     "no effect is out of place, so look for undefined behaviour: try -fno-strict-aliasing, -fwrapv and a sanitizer";
 

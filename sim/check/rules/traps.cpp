@@ -10,6 +10,10 @@ namespace {
 
 constexpr uint64_t kLookOnPackets = 100'000;
 
+bool has(const ir::Packet& packet, ir::Opcode opcode) {
+  return std::ranges::count(packet.ops, opcode, &ir::Op::opcode) != 0;
+}
+
 /// Steps over the packet that traps, as if it were not there.
 class Skipper final : public Probe {
  public:
@@ -38,18 +42,13 @@ class SwitchFinder final : public Probe {
   }
 
   uint8_t interestIn(const ir::Packet& packet) override {
-    const bool needsUnit =
-        std::ranges::any_of(packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::RequireUnit; });
-    const bool callsSystem =
-        std::ranges::any_of(packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::System; });
-    return !needsUnit && !callsSystem ? 0 : machine::kBeforePacket | machine::kAfterPacket;
+    const bool matters = has(packet, ir::Opcode::RequireUnit) || has(packet, ir::Opcode::System);
+    return matters ? machine::kBeforePacket | machine::kAfterPacket : 0;
   }
 
   // From the trap on, the unit is lent to each instruction that needs it.
   void beforePacket(const ir::Packet& packet) override {
-    const bool needsUnit =
-        std::ranges::any_of(packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::RequireUnit; });
-    lent_ = needsUnit && !isOn() && run().state().retired >= trap_.retired;
+    lent_ = has(packet, ir::Opcode::RequireUnit) && !isOn() && run().state().retired >= trap_.retired;
     if (lent_) run().simulator.machine().state.enabledUnits |= unit_;
     if (lent_ && instruction.empty()) instruction = run().simulator.hart().disassemble(packet.pc);
     running_ = run().recorder().stack().stamp();
