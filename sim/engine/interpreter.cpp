@@ -101,7 +101,7 @@ bool Interpreter::runOps(const ir::Packet& packet, uint32_t first, ir::Value tim
         if (op.dirties) state_.dirtyUnits |= machine::unitBit(op.unit);
         break;
       case Opcode::TrapIf:
-        if (operand(op.a) != 0) return raise(op.cause, operand(op.b), packet.trapDetail);
+        if (operand(op.a) != 0) return raise(op.cause, operand(op.b), packet.detailOf(op.cause));
         break;
       case Opcode::System:
         if (!system(op, result)) return false;

@@ -173,18 +173,17 @@ void Builder::requireUnit(Unit unit, bool dirties) {
   append({.opcode = Opcode::RequireUnit, .unit = unit, .dirties = dirties});
 }
 
-void Builder::trapIf(Value condition, TrapCause cause, Value value) {
+void Builder::trapIf(Value condition, TrapCause cause, Value value, std::string detail) {
   const std::optional<uint64_t> known = constantOf(condition);
   if (known == 0) return;
   packet_.endsBlock |= known.has_value();
+  if (!detail.empty()) packet_.trapDetails.emplace_back(cause, std::move(detail));
   append({.opcode = Opcode::TrapIf, .a = condition, .b = value, .cause = cause});
 }
 
 void Builder::trap(TrapCause cause, uint64_t value, std::string detail) {
-  // Only the first certain trap is ever reached.
-  if (packet_.trapDetail.empty()) packet_.trapDetail = std::move(detail);
   const Value always = constant(1);
-  trapIf(always, cause, constant(value));
+  trapIf(always, cause, constant(value), std::move(detail));
 }
 
 Value Builder::system(uint64_t request, Value a, Value b) {

@@ -47,7 +47,7 @@ class Builder {
   void writeFloatControl(FloatControl control, Value value);
 
   void requireUnit(Unit unit, bool dirties);
-  void trapIf(Value condition, TrapCause cause, Value value);
+  void trapIf(Value condition, TrapCause cause, Value value, std::string detail = {});
   void trap(TrapCause cause, uint64_t value, std::string detail = {});
   Value system(uint64_t request, Value a = Value::None, Value b = Value::None);
 

@@ -175,10 +175,17 @@ struct Packet {
   std::vector<Op> ops;
   std::vector<Exit> exits;
   std::vector<Instruction> instructions;
-  /// The `detail` of a trap that a TrapIf raises.
-  std::string trapDetail;
+  /// The `detail` of the traps that TrapIf ops raise. The first of each cause counts.
+  std::vector<std::pair<TrapCause, std::string>> trapDetails;
   /// It has an exit, a System op or a certain trap.
   bool endsBlock = false;
+
+  std::string detailOf(TrapCause cause) const {
+    for (const auto& [known, detail] : trapDetails) {
+      if (known == cause) return detail;
+    }
+    return {};
+  }
 
   GuestAddress next() const { return pc + size; }
   const Op& definition(Value value) const { return ops[raw(value)]; }

@@ -50,11 +50,7 @@ void Lifter::end() {
   }
 }
 
-ir::Packet Lifter::finish() && {
-  ir::Packet packet = std::move(builder_).finish();
-  if (packet.trapDetail.empty()) packet.trapDetail = std::move(trapDetail_);
-  return packet;
-}
+ir::Packet Lifter::finish() && { return std::move(builder_).finish(); }
 
 void Lifter::breakRule(std::string rule) {
   if (brokenRule_.empty()) brokenRule_ = std::move(rule);
@@ -228,8 +224,7 @@ void Lifter::branch(ir::ExitKind kind, Term target, std::optional<Term> conditio
 }
 
 void Lifter::trapIf(Term condition, ir::TrapCause cause, Term value, std::string detail) {
-  builder_.trapIf(condition.value(), cause, value.value());
-  if (trapDetail_.empty()) trapDetail_ = std::move(detail);
+  builder_.trapIf(condition.value(), cause, value.value(), std::move(detail));
 }
 
 }  // namespace stickler::isa::hexagon

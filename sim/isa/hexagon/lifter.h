@@ -107,7 +107,6 @@ class Lifter {
   std::vector<std::pair<ir::Register, Term>> forwarded_;
   std::vector<Branch> branches_;
   std::string brokenRule_;
-  std::string trapDetail_;
 
   const Instruction* instruction_ = nullptr;
   size_t position_ = 0;

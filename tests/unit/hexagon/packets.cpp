@@ -135,7 +135,8 @@ TEST_CASE("an illegal packet names the rule that it breaks") {
     const ir::Packet lifted = isa::hexagon::liftPacket(decoder.decode(words, {}), {});
     CAPTURE(decoder.disassemble(words, {}));
     CHECK(std::ranges::count(lifted.ops, ir::TrapCause::IllegalPacket, &ir::Op::cause) == 1);
-    CHECK_MESSAGE(contains(lifted.trapDetail, packet.rule), lifted.trapDetail);
+    const std::string detail = lifted.detailOf(ir::TrapCause::IllegalPacket);
+    CHECK_MESSAGE(contains(detail, packet.rule), detail);
   }
 }
 
