@@ -25,7 +25,7 @@ stickler_layer(gdb USES run LIBRARIES llvm_support Boost::headers)
 
 stickler_layer(check USES run)
 
-stickler_layer(report USES check LIBRARIES Boost::json llvm_support)
+stickler_layer(report USES check LIBRARIES llvm_support)
 
 stickler_layer(toolchain USES report LIBRARIES llvm_object Boost::json Threads::Threads)
 

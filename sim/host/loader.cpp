@@ -125,7 +125,7 @@ Layout loadProcess(const Program& program, Guest& guest, const std::vector<model
   // GCC puts the trampolines of nested functions on the stack.
   memory.map(stack, machine::kAllPermissions);
   memory.map({top, Memory::kPageSize}, kReadExecute);
-  memory.poke(top, Signals::kReturnCode);
+  memory.poke(top, guest.hart.traits().signalReturnCode);
   return {endOfData(program), {firstMapping, stack.base - kGap - firstMapping}, stack, top};
 }
 

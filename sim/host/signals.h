@@ -23,9 +23,6 @@ class Signals {
   Signals(Guest& guest, GuestAddress returnCode, std::optional<unsigned> alarmLine, std::vector<Notice>& notices)
       : guest_(guest), returnCode_(returnCode), alarmLine_(alarmLine), notices_(notices) {}
 
-  /// The code that a handler returns to, which unwinders recognise: `li a7, 139` and `ecall`.
-  static constexpr std::array<uint8_t, 8> kReturnCode{0x93, 0x08, 0xb0, 0x08, 0x73, 0, 0, 0};
-
   // These serve the calls of the same purpose, and take their arguments.
   Result setAction(uint64_t signal, uint64_t action, uint64_t oldAction);
   Result setMask(uint64_t how, uint64_t set, uint64_t oldSet);

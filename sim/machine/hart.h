@@ -24,6 +24,8 @@ struct HartTraits {
   /// The result of a system call replaces the first argument.
   ir::Register systemCallNumber{};
   std::vector<ir::Register> systemCallArguments;
+  /// What a signal handler returns to. Empty if handlers are not supported.
+  std::vector<uint8_t> signalReturnCode;
 };
 
 /// A register as debuggers, traces and DWARF name it.

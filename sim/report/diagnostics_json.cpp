@@ -10,6 +10,7 @@
 #include "report/json_text.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 #include "support/version.h"
 
 namespace stickler::report {
@@ -209,8 +210,7 @@ EarlierFindings readFindings(const std::filesystem::path& path) {
     return UserError(fmt::format("the baseline '{}' {}", path.string(), problem), help);
   };
   const std::string contents = readFile(path);
-  llvm::StringRef bytes = contents;
-  bytes.consume_front("\xef\xbb\xbf");
+  const std::string_view bytes = withoutByteOrderMark(contents);
   if (nestsTooDeeply(bytes)) throw reject("is not a report");
   llvm::Expected<json::Value> parsed = json::parse(bytes);
   if (!parsed) throw reject("is not JSON: " + llvm::toString(parsed.takeError()));

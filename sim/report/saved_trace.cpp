@@ -23,7 +23,6 @@ namespace {
 namespace json = llvm::json;
 using check::Effect;
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr const char* kHowToSave = "save one with: stickler trace --effects --format jsonl -o FILE PROG.elf";
 
 /// A JSON object from a trace. Whatever is missing or of the wrong type throws a UserError that names the line.
@@ -93,7 +92,7 @@ class RecordReader {
     std::string line;
     while (line.find_first_not_of(" \t\r") == std::string::npos) {
       if (!std::getline(file_, line)) throw UserError(path_ + " stops short of its 'end' record", kHowToSave);
-      if (++lineNumber_ == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+      if (++lineNumber_ == 1) line = withoutByteOrderMark(line);
     }
     place_ = fmt::format("{}:{}", path_, lineNumber_);
     if (nestsTooDeeply(line)) throw UserError(place_ + ": this is no record of a trace", kHowToSave);
@@ -233,7 +232,7 @@ bool isSavedTrace(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   std::string head(64, ' ');
   std::ifstream(path).read(head.data(), std::ssize(head));
-  const size_t first = head.find_first_not_of(" \t\r\n", head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  const size_t first = head.find_first_not_of(" \t\r\n", head.size() - withoutByteOrderMark(head).size());
   // Text traces start with a cycle count, and commit logs with "core": their users deserve to hear what is wrong.
   return first != std::string::npos && (head[first] == '{' || llvm::isDigit(head[first]) || head.starts_with("core "));
 }

@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "support/text.h"
+
 namespace stickler::report {
 
 std::optional<std::string> readSourceLine(const image::SourceFrame& frame, uint32_t line) {
@@ -15,8 +17,7 @@ std::optional<std::string> readSourceLine(const image::SourceFrame& frame, uint3
   for (uint32_t number = 0; number < line; ++number) {
     if (!std::getline(file, text)) return std::nullopt;
   }
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (line == 1 && text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  if (line == 1) text = withoutByteOrderMark(text);
   if (text.ends_with('\r')) text.pop_back();
   return text;
 }

@@ -22,6 +22,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return llvm::join(parts, separator);
 }
 
+std::string_view withoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   for (const unsigned char byte : text) {

@@ -14,6 +14,8 @@ std::optional<uint64_t> parseNumber(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+std::string_view withoutByteOrderMark(std::string_view text);
+
 /// With control characters escaped, so that a guest cannot write to the terminal through our messages.
 std::string printable(std::string_view text);
 

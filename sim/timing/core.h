@@ -39,12 +39,11 @@ struct EdgeCost {
 using ExitIndex = size_t;
 
 /// The dynamic terms that are simple enough for generated code to do itself. It must do exactly what Core does.
+/// Core::chargeFetch is always one: Cache::access on the instruction cache, and `missCycles` on a miss.
 struct InlineTerms {
   /// Core::chargeAccess does nothing but Cache::access on the data cache, allocating for stores too, and on a miss
   /// adds `missCycles`. If false, every access needs the call.
   bool accesses = true;
-  /// Core::chargeFetch does the same with the instruction cache. If false, fetches that pass the filter need the call.
-  bool fetchMisses = true;
   /// Core::chargeTransfer does no more than the following, for each exit up to and including the one taken. If false,
   /// every block that ends with an exit needs the call.
   bool transfers = true;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/text.h"
+
 namespace stickler::toolchain {
 namespace {
 
@@ -44,9 +46,8 @@ bool continuesInstruction(std::string_view text) {
 class Parser {
  public:
   IrModule parse(std::string_view text) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     bool inComment = false;
-    for (const char c : text) {
+    for (const char c : withoutByteOrderMark(text)) {
       ++column_;
       inComment = c != '\n' && (inComment || (c == ';' && !nesting_.quoted()));
       if (!inComment) take(c);

@@ -6,6 +6,7 @@
 #include <boost/json.hpp>
 
 #include "support/files.h"
+#include "support/text.h"
 
 namespace stickler::toolchain {
 namespace {
@@ -53,8 +54,7 @@ Entry readEntry(const json::object& object, const fs::path& databaseFolder) {
 
 std::vector<Entry> readDatabase(fs::path path) {
   if (fs::is_directory(path)) path /= "compile_commands.json";
-  std::string text = readFile(path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const std::string text(withoutByteOrderMark(readFile(path)));
   std::vector<Entry> entries;
   try {
     const json::value database = json::parse(text);

@@ -107,7 +107,7 @@ bool refillsInline(const timing::Cache* cache) { return cache->model.replacement
 const uint8_t* emitFetchMiss(Assembly& code) {
   timing::Core& core = code.runtime.context.core;
   const timing::Cache* cache = core.instructionCache();
-  if (cache == nullptr || !refillsInline(cache) || !core.inlineTerms().fetchMisses) return code.runtime.thunks.serve;
+  if (cache == nullptr || !refillsInline(cache)) return code.runtime.thunks.serve;
   const uint8_t* start = code.here();
   code.push(rax);
   emitRefill(code, *cache, Event::InstructionCacheMisses, Event::InstructionCacheStalls);

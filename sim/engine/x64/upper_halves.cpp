@@ -7,7 +7,6 @@ using ir::Opcode;
 
 bool isWord(const ir::Op& op) { return op.width == ir::Width::Bits32; }
 bool isLogic(const ir::Op& op) { return op.opcode >= Opcode::And && op.opcode <= Opcode::Xor; }
-bool isShift(const ir::Op& op) { return op.opcode >= Opcode::ShiftLeft && op.opcode <= Opcode::RotateRight; }
 
 /// -1 if it is not a constant.
 int64_t amountOf(const ir::Op& op, const Shape& b) {
@@ -53,7 +52,7 @@ bool needsWholeA(const ir::Op& op, const Shape& b) {
 
 bool needsWholeB(const ir::Op& op) {
   if (op.opcode == Opcode::Store) return op.memory.size > 4;
-  return !isShift(op) && (op.opcode < Opcode::Add || op.opcode > Opcode::Compare || !isWord(op));
+  return !ir::isShift(op.opcode) && (op.opcode < Opcode::Add || op.opcode > Opcode::Compare || !isWord(op));
 }
 
 }  // namespace stickler::engine::x64

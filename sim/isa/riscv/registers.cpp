@@ -54,6 +54,8 @@ machine::HartTraits describeTraits(const Profile& profile) {
   }
   for (const unsigned number : kFloatsByUse) traits.floatRegisters.push_back(floatSlot(number));
   for (unsigned number = kA0; number < kA0 + 6; ++number) traits.systemCallArguments.push_back(integerSlot(number));
+  // `li a7, 139` and `ecall`, which unwinders recognise.
+  traits.signalReturnCode = {0x93, 0x08, 0xb0, 0x08, 0x73, 0, 0, 0};
   return traits;
 }
 

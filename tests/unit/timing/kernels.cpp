@@ -133,7 +133,7 @@ TEST_CASE("on a single-issue core, every cycle is an instruction or a stall with
 TEST_CASE("the default core needs no call from generated code") {
   run::Simulator simulator(kernel("crc"), optionsFor(run::defaultCore(image::Architecture::Riscv64)));
   const timing::InlineTerms& terms = simulator.core().inlineTerms();
-  CHECK((terms.accesses && terms.fetchMisses && terms.transfers));
+  CHECK((terms.accesses && terms.transfers));
 }
 
 }  // namespace
