@@ -26,6 +26,8 @@ std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, cons
                     unit.source.extension().string());
     const fs::path& file = outputs[unit.original] = isFolder ? output / name : output;
     for (const toolchain::Unit& each : project.units) refuseToReplace(each.source, file);
+    // A path that cannot be written must not waste a reduction.
+    const OutputFile trial(file.string());
   }
   return outputs;
 }

@@ -83,8 +83,8 @@ Html source(const Site& site) {
   constexpr uint32_t kLinesAround = 2;
   const image::SourceFrame& frame = site.source;
   Html rows;
-  for (uint32_t line = std::max(frame.line, kLinesAround + 1) - kLinesAround;
-       frame.line != 0 && line <= frame.line + kLinesAround; ++line) {
+  const uint32_t first = std::max(frame.line, kLinesAround + 1) - kLinesAround;
+  for (uint32_t line = first; frame.line != 0 && line - first <= frame.line - first + kLinesAround; ++line) {
     if (const auto text = readSourceLine(frame, line)) {
       rows += html("{}<td>{}</td><td>{}</td></tr>", rowStart(line == frame.line), line, *text);
     }

@@ -61,6 +61,13 @@ std::string constructOf(const check::Finding& finding, const std::string& source
   return construct;
 }
 
+/// A finding stays one even if it cannot be bisected.
+std::string guiltyPass(const Job& job, const Lead& lead) try {
+  return bisect(job, lead).pass.value_or("");
+} catch (const UserError&) {
+  return {};
+}
+
 }  // namespace
 
 Fuzzer::Fuzzer(Job job, GeneratorKind generator, Flags checkOptions)
@@ -109,7 +116,7 @@ void Fuzzer::check(const Job& job, const std::string& source, const fs::path& fo
     lead.finding = report.findings.front();
     // Csmith's lines say nothing of what they are, but its findings are rare enough to bisect.
     const std::string cause =
-        generator_ == GeneratorKind::Csmith ? bisect(job, lead).pass.value_or("") : constructOf(lead.finding, source);
+        generator_ == GeneratorKind::Csmith ? guiltyPass(job, lead) : constructOf(lead.finding, source);
     result.outcome = Outcome::Finding;
     result.group = slug(fmt::format("{} {}", check::nameOf(lead.finding.kind), cause));
     result.message = lead.finding.message;
