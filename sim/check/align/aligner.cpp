@@ -57,7 +57,7 @@ bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& thei
       evidence.candidateLocator.inCopyRoutine(theirs)) {
     return true;
   }
-  if (!Matcher::overlap(ours, theirs) || !isPiece(evidence)) return false;
+  if (!isPiece(evidence) || !mayBeOfAccess(evidence, 0, theirs)) return false;
   const Effect* following = evidence.reference.at(piecesFrom(evidence, 0));
   for (size_t index = 1; index < std::min(kHoistReach, evidence.candidate.size()); ++index) {
     const Effect& later = *evidence.candidate.at(index);

@@ -29,56 +29,59 @@ std::string helpFor(const Evidence& evidence, const Effect& effect) {
 
 bool isOfSameSort(const Effect& a, const Effect& b) { return a.subject == b.subject && a.kind == b.kind; }
 
-/// The effects at the head of a lookahead that go the same way to the same subject.
-struct Repeats {
-  size_t length = 0;
-  /// Those that touch the bytes in question.
-  size_t overlapping = 0;
-};
+constexpr size_t kMostRepeats = 256;
 
-Repeats repeatsOf(const Effect& access, Lookahead& lookahead, bool evenOptional) {
-  constexpr size_t kLongest = 256;
-  Repeats repeats;
-  for (; repeats.length < std::min(kLongest, lookahead.size()); ++repeats.length) {
-    const Effect& effect = *lookahead.at(repeats.length);
-    if (!isOfSameSort(effect, access)) break;
-    if (Matcher::overlap(effect, access) && (evenOptional || !effect.optional)) ++repeats.overlapping;
+bool exitsAfter(const Lookahead& side, size_t count) {
+  return count == side.size() && side.ending() && side.ending()->kind == run::Outcome::Kind::Exited;
+}
+
+/// How often the candidate can make the access before it does something else. It is run no further for this.
+std::optional<size_t> mostRepeatsOf(const Evidence& evidence, const Effect& access) {
+  Lookahead& candidate = evidence.candidate;
+  const Effect* other = nullptr;
+  size_t repeats = 0, index = 0;
+  for (; index < std::min(kMostRepeats, candidate.size()); ++index) {
+    const Effect& effect = *candidate.at(index);
+    // Loads of one packet have no order.
+    if (other != nullptr && effect.retired != other->retired) return repeats;
+    if (isOfSameSort(effect, access)) {
+      repeats += Matcher::overlap(effect, access) ? 1 : 0;
+    } else if (!evidence.mayBePlain(effect)) {
+      other = &effect;
+    }
   }
-  return repeats;
+  return exitsAfter(candidate, index) ? std::optional(repeats) : std::nullopt;
 }
 
 }  // namespace
 
 bool isElidedAmongRepeats(const Evidence& evidence) {
-  Lookahead &reference = evidence.reference, &candidate = evidence.candidate;
-  const Effect &ours = *reference.at(0), &theirs = *candidate.at(0);
+  Lookahead& reference = evidence.reference;
+  const Effect &ours = *reference.at(0), &theirs = *evidence.candidate.at(0);
   const Matcher& matcher = evidence.matcher;
-  if (!ours.isAccess() || ours.optional || evidence.mayBePlain(theirs) || !isOfSameSort(ours, theirs) ||
-      matcher.mayBeOnSameLine(ours, theirs)) {
+  if (!ours.isAccess() || ours.optional || !isOfSameSort(ours, theirs) || evidence.mayBePlain(theirs) ||
+      matcher.onSameLine(ours, theirs)) {
     return false;
   }
-  const Repeats before = repeatsOf(ours, reference, false), after = repeatsOf(ours, candidate, true);
-  if (after.overlapping >= before.overlapping) return false;
-
-  // Lines may be wrong, so they only choose which one is lost. That one is must be sure: both builds go on alike.
-  if (before.length == reference.size() || after.length == candidate.size()) {
-    const auto endsThere = [](const Lookahead& side, size_t length) {
-      return length == side.size() && side.ending() && side.ending()->kind == run::Outcome::Kind::Exited;
-    };
-    if (!endsThere(reference, before.length) || !endsThere(candidate, after.length)) return false;
-  } else {
-    const Effect& next = *reference.at(before.length);
-    if (isOfSameSort(next, ours) || next.optional || candidate.at(after.length)->optional ||
-        !isOfSameSort(next, *candidate.at(after.length)) ||
-        evidence.referenceLocator.sameExpression(*reference.at(before.length - 1), next)) {
-      return false;
-    }
+  const Locator& locator = evidence.referenceLocator;
+  const bool isCopied = evidence.watchlist.isCopyOrPlain(ours.pc);
+  size_t length = 1, repeats = 1;
+  bool laterFitsBetter = false;
+  for (; length < kMostRepeats && reference.at(length) != nullptr && isOfSameSort(*reference.at(length), ours);
+       ++length) {
+    const Effect& later = *reference.at(length);
+    if (later.optional || locator.sameExpression(ours, later)) continue;
+    repeats += Matcher::overlap(later, ours) ? 1 : 0;
+    // Where a line says nothing, a copy is the likelier to be lost.
+    laterFitsBetter |= Matcher::overlap(later, theirs) &&
+                       (matcher.onSameLine(later, theirs) || (isCopied && !evidence.watchlist.isCopyOrPlain(later.pc)));
   }
-  for (size_t index = 1; index < before.length; ++index) {
-    const Effect& later = *reference.at(index);
-    if (matcher.overlapOnLine(later, theirs) && !evidence.referenceLocator.sameExpression(ours, later)) return true;
-  }
-  return false;
+  // Lines may be wrong, so they only choose which one is lost. The counts must show that one is.
+  const Effect* next = reference.at(length);
+  const bool isClosed = next != nullptr
+                            ? !isOfSameSort(*next, ours) && !locator.sameExpression(*reference.at(length - 1), *next)
+                            : exitsAfter(reference, length);
+  return laterFitsBetter && isClosed && mostRepeatsOf(evidence, ours).value_or(repeats) < repeats;
 }
 
 Finding describeElided(const Evidence& evidence, Severity severity) {

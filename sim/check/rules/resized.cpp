@@ -144,16 +144,6 @@ class WholeAccess {
   bool modifies_ = false;
 };
 
-/// The candidate's effect may belong to the reference's access that starts at `first`.
-bool mayBeOfAccess(const Evidence& evidence, size_t first, const Effect& theirs) {
-  const size_t end = first + piecesFrom(evidence, first);
-  for (size_t index = first; index < end; ++index) {
-    const Effect& piece = *evidence.reference.at(index);
-    if (Matcher::overlap(piece, theirs) && (index == first || piece.kind == theirs.kind)) return true;
-  }
-  return false;
-}
-
 std::string widths(Lookahead& lookahead, size_t count) {
   std::map<std::pair<Effect::Kind, uint8_t>, size_t> counts;
   for (size_t index = 0; index < count; ++index) ++counts[{lookahead.at(index)->kind, lookahead.at(index)->size}];
@@ -176,6 +166,15 @@ size_t piecesFrom(const Evidence& evidence, size_t first) {
          evidence.referenceLocator.sameAccess(*reference.at(end - 1), *reference.at(end)))
     ++end;
   return end - first;
+}
+
+bool mayBeOfAccess(const Evidence& evidence, size_t first, const Effect& theirs) {
+  const size_t end = first + piecesFrom(evidence, first);
+  for (size_t index = first; index < end; ++index) {
+    const Effect& piece = *evidence.reference.at(index);
+    if (Matcher::overlap(piece, theirs) && (index == first || piece.kind == theirs.kind)) return true;
+  }
+  return false;
 }
 
 bool isPiece(const Evidence& evidence) {

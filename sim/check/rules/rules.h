@@ -31,6 +31,8 @@ Finding describeResized(const Evidence& evidence, const Stretch& stretch);
 bool isPiece(const Evidence& evidence);
 /// How many of the reference's effects, from this one on, may be pieces of one access.
 size_t piecesFrom(const Evidence& evidence, size_t first);
+/// The candidate's effect has bytes of that access.
+bool mayBeOfAccess(const Evidence& evidence, size_t first, const Effect& theirs);
 
 Finding describeValue(const Evidence& evidence, const Effect& theirs);
 

@@ -73,6 +73,7 @@ constexpr Outcome kOutcomes[] = {
     {"a misaligned jump", "r2 = ##_start + 2\njumpr r2", kAlignment, "jump to misaligned address"},
     {"an enabled FP trap", "r2 = ##1 << 27\nusr = r2\nr2 = ##0x7f7fffff\nr0 = sfadd(r2, r2)", kFloatException, "overflow"},
     {"the frame limit", "framelimit = r29\nallocframe(#8)", kFault, "below FRAMELIMIT"},
+    {"the frame limit beside writes that may clash", "framelimit = r29\n{ allocframe(#8); if (p0) r0 = #1; if (p1) r0 = #2 }", kFault, "below FRAMELIMIT"},
     {"HVX while it is off", "r2 = #0\nssr = r2\nv0 = vsplat(r1)", kIllegal, "[unit-disabled]"},
     {"even HVX that we cannot run", "r2 = #0\nssr = r2\nv0.b = vlut32(v1.b, v2.b, r3)", kIllegal, "[unit-disabled]"},
     {"HVX that we cannot run", "v0.b = vlut32(v1.b, v2.b, r3)", kNotImplemented, "V6_vlutvvb"},
