@@ -44,7 +44,7 @@ bool isSpokenFor(const Evidence& evidence, const Effect& theirs) {
   while (index < kHoistReach && evidence.reference.at(index) != nullptr && evidence.reference.at(index)->optional)
     ++index;
   const Effect* next = evidence.reference.at(index);
-  return next != nullptr && next->kind == theirs.kind && Matcher::overlap(*next, theirs) &&
+  return next != nullptr && next->kind == theirs.kind && mayBeOfAccess(evidence, index, theirs) &&
          !evidence.matcher.onSameLine(*evidence.reference.at(0), theirs);
 }
 
@@ -198,7 +198,7 @@ std::optional<Aligner::End> Aligner::resolve() {
     reference_.drop();
     return std::nullopt;
   }
-  if (recoverHoisted()) return std::nullopt;
+  if (recoverHoisted() || recoverNarrowed()) return std::nullopt;
   if (needsNoReference(ours)) {
     journal_.add(describeBrokenRule(evidence_, true, false));
     journal_.addRow(&ours, theirs, true);
@@ -368,6 +368,26 @@ bool Aligner::recoverHoisted() {
   return false;
 }
 
+// The access is not there as it should be, but one that may be plain has a part of its bytes, and its line.
+bool Aligner::recoverNarrowed() {
+  const Effect& ours = *reference_.at(0);
+  const auto found =
+      std::find_if(passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_), passed_.end(), [&](const Passed& passed) {
+        return passed.effect.size < ours.size && evidence_.matcher.overlapOnLine(ours, passed.effect);
+      });
+  const Effect* theirs = candidate_.at(0);
+  if (found == passed_.end() || evidence_.subjects().kindOf(ours.subject) != Subject::Kind::Global ||
+      isPiece(evidence_) || (theirs != nullptr && Matcher::overlap(ours, *theirs))) {
+    return false;
+  }
+  noteDifference();
+  journal_.add(FindingKind::Resized, Severity::Error, ours, [&] { return describeNarrowed(evidence_, found->effect); });
+  journal_.addRow(&ours, &found->effect, true);
+  freshlyPassed_ = passed_.end() - found - 1;
+  count(ours);
+  return true;
+}
+
 bool Aligner::isTorn() const {
   const Locator& locator = evidence_.referenceLocator;
   for (size_t index = 1; index < kHoistReach && reference_.at(index) != nullptr; ++index) {
@@ -419,9 +439,14 @@ void Aligner::apply(const Stretch& stretch) {
                     row < stretch.candidateEffects ? candidate_.at(row) : nullptr, wasVolatile);
   }
   for (size_t index = 0; index < stretch.referenceEffects; ++index) count(*reference_.at(0));
-  candidate_.drop(stretch.candidateEffects);
-  freshlyPassed_ = 0;
   extrasInRow_ = 0;
+  if (wasVolatile) {
+    candidate_.drop(stretch.candidateEffects);
+    freshlyPassed_ = 0;
+  } else {
+    // Ours may have been plain, and theirs the volatile accesses that come next.
+    for (size_t index = 0; index < stretch.candidateEffects; ++index) pass();
+  }
 }
 
 void Aligner::changeValue() {

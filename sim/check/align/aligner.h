@@ -70,6 +70,7 @@ class Aligner {
   std::optional<End> edit();
   bool recoverPassed();
   bool recoverHoisted();
+  bool recoverNarrowed();
   bool isTorn() const;
   bool isPassedPiece() const;
   /// The candidate has gone past the reference's next effect, among accesses that may be plain.

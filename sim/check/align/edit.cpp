@@ -9,7 +9,7 @@ constexpr size_t kWindow = 32;
 /// How many effects in a row must match to show that a long gap is over.
 constexpr size_t kAnchor = 3;
 constexpr size_t kSwapReach = 4;
-/// Pairing two locals of different names costs less than an edit, but not nothing.
+/// Pairing two locals of different names, or two pieces of one access, costs less than an edit, but not nothing.
 constexpr unsigned kEditCost = 4, kRenameCost = 1;
 
 using Effects = std::vector<const Effect*>;
@@ -38,6 +38,13 @@ struct Costs {
   unsigned least() const { return std::min({missing, extra, changed}); }
 };
 
+/// The pieces of one access come in any order, and that must not hide that the builds are in step there.
+bool mayBeOtherPiece(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
+  constexpr uint64_t kNear = 16;
+  return ours.isAccess() && ours.subject == theirs.subject && ours.kind == theirs.kind &&
+         ours.offset - theirs.offset + kNear < 2 * kNear && evidence.matcher.onSameLine(ours, theirs);
+}
+
 /// Edit distance from each pair of places to the far edge of either window.
 Costs costsOf(const Evidence& evidence, const Window& reference, const Window& candidate) {
   const size_t rows = reference.effects.size(), columns = candidate.effects.size();
@@ -60,6 +67,8 @@ Costs costsOf(const Evidence& evidence, const Window& reference, const Window& c
             distance[row + 1][column + 1] + (ours.subject == theirs.subject || theirs.optional ? 0 : kRenameCost);
       } else if (evidence.matcher.samePlace(ours, theirs)) {
         costs.changed = distance[row + 1][column + 1] + kEditCost;
+      } else if (row + column != 0 && mayBeOtherPiece(evidence, ours, theirs)) {
+        costs.changed = distance[row + 1][column + 1] + kRenameCost;
       }
       distance[row][column] = costs.least();
     }

@@ -34,6 +34,11 @@ bool mayBeShiftedPool(const StaticVariable& variable, const StaticVariable& othe
          (variable.pieces.front().displacement - other.pieces.front().displacement) % kAlignment != 0;
 }
 
+bool isNumbered(const Build& build, const StaticVariable& variable) {
+  const image::Symbol* symbol = build.program->symbolAt(GuestAddress{variable.pieces.front().displacement});
+  return symbol != nullptr && symbol->name.find('.') != std::string::npos;
+}
+
 bool callsMain(const Build& build) { return build.entryOf("main") && build.staysOutOfLine("main"); }
 
 const StaticVariable* variableOfSymbol(const Build& build, const std::string& name) {
@@ -124,6 +129,10 @@ std::optional<const StaticVariable*> Watchlist::counterpartOf(const StaticVariab
   if (&reference_ == &candidate_) return &variable;
   Variables ours = named(referenceNames_, variable.name);
   Variables theirs = named(candidateNames_, variable.name);
+  // clang splits an object whose volatile parts are unused, and numbers the rest: "table.0" does not start "table".
+  std::erase_if(theirs, [&](const StaticVariable* other) {
+    return other->unit == nullptr && other->layout->size < variable.layout->size && isNumbered(candidate_, *other);
+  });
   // Narrow both lists down, by one property after another, until one is left of each.
   const auto narrow = [&](auto property) {
     const auto differs = [&](const StaticVariable* other) { return property(*other) != property(variable); };

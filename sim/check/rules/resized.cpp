@@ -229,12 +229,14 @@ std::optional<Stretch> findPieces(const Evidence& evidence) {
     return std::nullopt;
   }
 
+  // An access that may be plain need not be there at all, so it is not searched for.
+  const size_t mostStrays = evidence.reference.at(0)->optional ? 0 : kMostStrays;
   size_t taken = 0;
   for (size_t strays = 0; !whole.isCovered(); ++taken) {
     const Effect* effect = taken < kMostPieces ? candidate.at(taken) : nullptr;
     if (effect == nullptr) return std::nullopt;
     if (whole.take(*effect)) continue;
-    if (taken == 0 || !evidence.mayBePlain(*effect) || ++strays > kMostStrays) return std::nullopt;
+    if (taken == 0 || !evidence.mayBePlain(*effect) || ++strays > mostStrays) return std::nullopt;
   }
   if (whole.modifies() && (following == nullptr || following->kind != Effect::Kind::Interrupt)) {
     while (taken != 0 && candidate.at(taken) != nullptr &&
@@ -305,6 +307,14 @@ Finding describeResized(const Evidence& evidence, const Stretch& stretch) {
              evidence.watchlist.siteAt(effect.pc) == nullptr) {
     finding.help = "accesses through a plain pointer may be fused or split; use a pointer to `volatile`";
   }
+  return finding;
+}
+
+Finding describeNarrowed(const Evidence& evidence, const Effect& theirs) {
+  const Effect& ours = *evidence.reference.at(0);
+  Finding finding = evidence.about(FindingKind::Resized, Severity::Error, true, false);
+  finding.candidate = evidence.candidateLocator.siteOf(theirs, nullptr, nullptr);
+  finding.message = fmt::format("{} was narrowed from {} bytes to {}", evidence.phrase(ours), ours.size, theirs.size);
   return finding;
 }
 

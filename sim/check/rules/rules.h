@@ -27,6 +27,8 @@ std::optional<Stretch> findPieces(const Evidence& evidence);
 /// Accesses that cover the same bytes with other widths.
 std::optional<Stretch> findResized(const Evidence& evidence);
 Finding describeResized(const Evidence& evidence, const Stretch& stretch);
+/// For an access of the candidate's that has been passed over.
+Finding describeNarrowed(const Evidence& evidence, const Effect& theirs);
 /// The reference's next effect is a part of what the source has as one access.
 bool isPiece(const Evidence& evidence);
 /// How many of the reference's effects, from this one on, may be pieces of one access.
