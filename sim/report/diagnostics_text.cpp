@@ -156,7 +156,8 @@ std::string summarise(const check::Report& report) {
   }
   if (report.effectsCompared == 0 && report.verdict == check::Verdict::Clean) {
     return join(parts, ", ") +
-           ", but there were NO EFFECTS to compare: no volatile object, device, counter or marker was used";
+           ", but there were NO EFFECTS to compare: no volatile object, device, counter or marker was used" +
+           (report.stoppedEarly ? " before the stop" : "");
   }
   const std::string subjects = listed(nonZero({{report.objects, "volatile object"},
                                                {report.devices, "device"},

@@ -83,6 +83,7 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
     reference_.lead();
     const Effect* ours = reference_.at(0);
     if (ours == nullptr) return End::ReferenceEnded;
+    if (ours->kind == Effect::Kind::Write && ours->value == 0) discountZeroFill();
     const Effect* theirs = candidate_.at(0);
     if (ours->optional && theirs != nullptr && isSpokenFor(evidence_, *theirs)) {
       reference_.drop();
@@ -129,6 +130,20 @@ Aligner::End Aligner::finishCandidate() {
   return End::ReferenceEnded;
 }
 
+// C++ may clear an object before its constructor runs. That is no access, and a compiler drops it if it can.
+void Aligner::discountZeroFill() {
+  const Effect& ours = *reference_.at(0);
+  if (!ours.isAccess() || evidence_.subjects().kindOf(ours.subject) == Subject::Kind::Device) return;
+  const auto [isFill, isNew] = zeroFills_.try_emplace(ours.pc);
+  for (size_t index = 1; isNew && index < kHoistReach && reference_.at(index) != nullptr; ++index) {
+    const Effect& later = *reference_.at(index);
+    if (later.kind != ours.kind || !Matcher::overlap(ours, later)) continue;
+    isFill->second = evidence_.referenceLocator.constructsAt(later, ours);
+    break;
+  }
+  if (isFill->second) reference_.makeNextOptional();
+}
+
 void Aligner::accept(const Effect& reference, const Effect& candidate) {
   journal_.addRow(&reference, &candidate, false);
   landmarks_.see(reference, candidate);
@@ -137,6 +152,7 @@ void Aligner::accept(const Effect& reference, const Effect& candidate) {
     // A stand-in may have been a plain access, and then the true one is still to come.
     evidence_.homes[raw(reference.subject)] =
         candidate.subject == reference.subject ? Evidence::homeOf(candidate) : Evidence::Home{};
+    if (candidate.optional) pushBounded(looselyMatched_, reference, kHoistReach);
   }
   extrasInRow_ = 0;
   lastMatchRetired_ = candidate.retired;
@@ -487,6 +503,11 @@ void Aligner::loseReference(Severity severity) {
 
 void Aligner::gainCandidate() {
   const Effect& theirs = *candidate_.at(0);
+  const auto isIt = [&](const Effect& ours) { return Matcher::identical(ours, theirs); };
+  if (const auto ours = std::ranges::find_if(looselyMatched_, isIt); ours != looselyMatched_.end()) {
+    looselyMatched_.erase(ours);
+    return candidate_.drop();
+  }
   noteDifference();
   ++extrasInRow_;
   const auto twin =

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "check/align/edit.h"
@@ -61,6 +62,7 @@ class Aligner {
     uint64_t position;
   };
 
+  void discountZeroFill();
   void accept(const Effect& reference, const Effect& candidate);
   void count(const Effect& reference);
   void noteDifference();
@@ -97,10 +99,13 @@ class Aligner {
 
   std::deque<Loose> missing_, extra_;
   std::deque<Passed> passed_;
+  /// The reference's accesses whose match may have been a plain one, so that the true one may still come.
+  std::deque<Effect> looselyMatched_;
   /// The passed accesses that came after the last match.
   size_t freshlyPassed_ = 0;
   /// What was decided for these instructions before, so that a loop needs no search each time round.
   std::unordered_set<GuestAddress> missingAt_, extraAt_, changedAt_;
+  std::unordered_map<GuestAddress, bool> zeroFills_;
   uint64_t searches_ = 0, matchesInRow_ = 0, extrasInRow_ = 0, lastMatchRetired_ = 0;
 };
 

@@ -47,6 +47,14 @@ const SourceFrame* sameCall(const Stack& stack, size_t level, const Stack& other
   return nullptr;
 }
 
+/// As "ns::Queue<int>::Queue".
+bool isConstructor(const std::string& function) {
+  const std::string name = unqualified(function);
+  if (name.size() == function.size()) return false;
+  const std::string owner = unqualified(function.substr(0, function.size() - name.size() - 2));
+  return owner.substr(0, owner.find('<')) == name;
+}
+
 bool covers(const Expression& expression, const SourceFrame& frame) {
   const std::pair position(frame.line, frame.column);
   return std::pair(expression.line, expression.column) <= position &&
@@ -130,6 +138,14 @@ bool Locator::shareExpression(GuestAddress a, GuestAddress b, bool evenSequenced
   const Expression* other = expressionAt(b);
   if (expression == nullptr || other == nullptr) return sameLine(frame, source_.framesAt(b).front());
   return expression == other && (!expression->sequenced || evenSequenced);
+}
+
+bool Locator::constructsAt(const Effect& effect, const Effect& other) const {
+  const Stack stack = stackOf(source_, effect.pc, effect.callers);
+  for (size_t level = 0; level + 1 < stack.size(); ++level) {
+    if (isConstructor(stack[level].function) && sameLine(stack[level + 1], frameOf(other))) return true;
+  }
+  return false;
 }
 
 bool Locator::isSequenced(const Effect& effect) const {

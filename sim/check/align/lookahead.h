@@ -29,6 +29,7 @@ class Lookahead {
   /// Set once the build has ended, which may be before its last effects are dropped.
   const std::optional<run::Outcome>& ending() const { return ending_; }
 
+  void makeNextOptional() { effects_[head_].optional = true; }
   void drop(size_t count = 1) {
     head_ += count;
     position_ += count;

@@ -13,6 +13,8 @@ constexpr uint64_t kSampled = 5000;
 /// A timed region that has shrunk by this factor is worth a second run at any price.
 constexpr uint64_t kSuspiciousShrink = 50;
 constexpr unsigned kCostly = 3;
+/// In packets, and in work.
+constexpr uint64_t kEmptyRegion = 4, kLeastDeleted = 30;
 
 /// How much of the source's arithmetic a packet does. Constants, moves and addresses are a compiler's own to place.
 unsigned workIn(const ir::Packet& packet, ir::Register stackPointer) {
@@ -117,25 +119,38 @@ void findEscaped(const Comparison& comparison, Pass& pass) {
       escape = {escape.inside, escape.outside, work, home->second.pc, place.first, place.second < region};
   }
 
+  const auto report = [&](size_t region, Severity severity, std::string_view fate, GuestAddress work) -> Finding& {
+    const Effect &start = reads[region - 1].reference, &end = reads[region].reference;
+    const std::string counter = nameOf(end, pass.subjects);
+    return pass.report.findings.emplace_back(Finding{
+        .kind = FindingKind::Escaped,
+        .severity = severity,
+        .subject = counter,
+        .message = fmt::format("work between two reads of {} {}, so it is not measured", counter, fate),
+        .help = "plain arithmetic may move past any `volatile` asm; pass its inputs and its result through empty ones, "
+                "such as `__asm__ volatile(\"\" : \"+r\"(x))`",
+        .reference = plainSite(*comparison.reference, work),
+        .remarks = {{"the region starts here", accessorCall(*comparison.reference, start)},
+                    {"and ends here", accessorCall(*comparison.reference, end)}},
+    });
+  };
   for (const auto& [region, escape] : escapes) {
     if (escape.outside == 0 ||
         (escape.inside != 0 && (escape.outside < kCostly || escape.outside * kCostly < escape.inside)))
       continue;
-    const Effect &start = reads[region - 1].reference, &end = reads[region].reference;
-    const std::string counter = nameOf(end, pass.subjects);
-    pass.report.findings.push_back({
-        .kind = FindingKind::Escaped,
-        .severity = Severity::Warning,
-        .subject = counter,
-        .message = fmt::format("work between two reads of {} now runs {} them, so it is not measured", counter,
-                               escape.early ? "before" : "after"),
-        .help = "plain arithmetic may move past any `volatile` asm; pass its inputs and its result through empty ones, "
-                "such as `__asm__ volatile(\"\" : \"+r\"(x))`",
-        .reference = plainSite(*comparison.reference, escape.reference),
-        .candidate = plainSite(comparison.candidate, escape.candidate),
-        .remarks = {{"the region starts here", accessorCall(*comparison.reference, start)},
-                    {"and ends here", accessorCall(*comparison.reference, end)}},
-    });
+    Finding& finding = report(region, Severity::Warning,
+                              fmt::format("now runs {} them", escape.early ? "before" : "after"), escape.reference);
+    finding.candidate = plainSite(comparison.candidate, escape.candidate);
+  }
+
+  // Deleting unused work is a compiler's job, so it gets a mere note.
+  for (const auto& [line, home] : homes) {
+    const size_t region = *home.regions.begin();
+    if (home.regions.size() != 1 || region == 0 || region == reads.size() || escapes.contains(region)) continue;
+    const bool isEmpty = reads[region].candidate.retired - reads[region - 1].candidate.retired <= kEmptyRegion;
+    if (!isEmpty || home.work < kLeastDeleted) continue;
+    escapes.try_emplace(region);
+    report(region, Severity::Note, "was deleted or folded", home.pc);
   }
 }
 

@@ -13,6 +13,9 @@ namespace {
 constexpr size_t kMostPieces = Lookahead::kReach - 2, kFirstPieces = kMostPieces / 2, kMostStrays = 64,
                  kLongestRun = 256;
 
+constexpr const char* kWidthHelp =
+    "a volatile scalar's width is the compiler's to keep; for a bit-field, try GCC's -fstrict-volatile-bitfields";
+
 using Byte = std::tuple<SubjectId, Effect::Kind, uint64_t>;
 using Shape = std::tuple<SubjectId, Effect::Kind, uint64_t, uint8_t>;
 
@@ -144,6 +147,14 @@ class WholeAccess {
   bool modifies_ = false;
 };
 
+/// No struct is copied there, even if the candidate has made a call to `memset` or `memcpy` of it.
+bool isLoopOverDevice(const Evidence& evidence) {
+  const Effect& effect = *evidence.reference.at(0);
+  const auto repeats = [&](const Effect* other) { return other != nullptr && other->pc == effect.pc; };
+  return evidence.subjects().kindOf(effect.subject) == Subject::Kind::Device &&
+         (repeats(evidence.reference.at(1)) || repeats(evidence.reference.before(1)));
+}
+
 std::string widths(Lookahead& lookahead, size_t count) {
   std::map<std::pair<Effect::Kind, uint8_t>, size_t> counts;
   for (size_t index = 0; index < count; ++index) ++counts[{lookahead.at(index)->kind, lookahead.at(index)->size}];
@@ -216,18 +227,19 @@ bool isPiece(const Evidence& evidence) {
 std::optional<Stretch> findPieces(const Evidence& evidence) {
   Lookahead& candidate = evidence.candidate;
   if (!evidence.reference.at(0)->isAccess() || !candidate.at(0)->isAccess()) return std::nullopt;
-  const bool piece = isPiece(evidence) || evidence.candidateLocator.inCopyRoutine(*candidate.at(0));
+  const bool piece =
+      isPiece(evidence) || (evidence.candidateLocator.inCopyRoutine(*candidate.at(0)) && !isLoopOverDevice(evidence));
   if (!piece && evidence.mayBePlain(*candidate.at(0))) return std::nullopt;
   WholeAccess whole(evidence);
   if (!piece && !whole.modifies()) return std::nullopt;
 
   const Effect* following = evidence.reference.at(whole.pieces);
   // A later statement's accesses to the same bytes do not make up for a copy that is gone.
-  if (following != nullptr && evidence.matcher.same(*following, *candidate.at(0)) &&
-      evidence.matcher.onSameLine(*following, *candidate.at(0)) &&
-      !evidence.matcher.onSameLine(*evidence.reference.at(0), *candidate.at(0))) {
-    return std::nullopt;
-  }
+  const auto isFollowing = [&](const Effect& theirs) {
+    return following != nullptr && evidence.matcher.same(*following, theirs) &&
+           evidence.matcher.onSameLine(*following, theirs) &&
+           !evidence.matcher.onSameLine(*evidence.reference.at(0), theirs);
+  };
 
   // An access that may be plain need not be there at all, so it is not searched for.
   const size_t mostStrays = evidence.reference.at(0)->optional ? 0 : kMostStrays;
@@ -235,6 +247,9 @@ std::optional<Stretch> findPieces(const Evidence& evidence) {
   for (size_t strays = 0; !whole.isCovered(); ++taken) {
     const Effect* effect = taken < kMostPieces ? candidate.at(taken) : nullptr;
     if (effect == nullptr) return std::nullopt;
+    // Amid the pieces, a line alone is too weak a sign.
+    if (isFollowing(*effect) && (taken == 0 || evidence.candidateLocator.inCopyRoutine(*candidate.at(0))))
+      return std::nullopt;
     if (whole.take(*effect)) continue;
     if (taken == 0 || !evidence.mayBePlain(*effect) || ++strays > mostStrays) return std::nullopt;
   }
@@ -306,6 +321,8 @@ Finding describeResized(const Evidence& evidence, const Stretch& stretch) {
   } else if (evidence.subjects().kindOf(effect.subject) == Subject::Kind::Device &&
              evidence.watchlist.siteAt(effect.pc) == nullptr) {
     finding.help = "accesses through a plain pointer may be fused or split; use a pointer to `volatile`";
+  } else {
+    finding.help = kWidthHelp;
   }
   return finding;
 }
@@ -315,6 +332,7 @@ Finding describeNarrowed(const Evidence& evidence, const Effect& theirs) {
   Finding finding = evidence.about(FindingKind::Resized, Severity::Error, true, false);
   finding.candidate = evidence.candidateLocator.siteOf(theirs, nullptr, nullptr);
   finding.message = fmt::format("{} was narrowed from {} bytes to {}", evidence.phrase(ours), ours.size, theirs.size);
+  finding.help = kWidthHelp;
   return finding;
 }
 

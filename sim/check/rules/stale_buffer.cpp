@@ -51,6 +51,7 @@ class BufferProbe final : public Probe {
     const auto local = run().recorder().stack().localAt(buffer.address);
     const auto place = run().build.variables.staticAt(buffer.address);
     uint64_t size = run().isCandidate() ? kComparedBytes : 0;
+    if (run().isCandidate() && (local || place)) sight.name = local ? local->variable->name : place->variable->name;
     if (local && !run().isCandidate()) {
       sight.name = local->variable->name;
       size = local->range.end() - buffer.address;
@@ -124,6 +125,14 @@ std::optional<size_t> firstStaleByte(const Sights& ours, const Sights& theirs) {
   return stale;
 }
 
+/// The address is the end of the buffer that was handed over before it, and only by chance the start of a variable.
+bool isEndPointer(const Pair& earlier, const Sights& before, const Pair& write, const Sights& ours,
+                  const Sights& theirs) {
+  const uint64_t distance = write.reference.value - earlier.reference.value;
+  return !before.empty() && distance == before.front().snapshot.bytes().size() &&
+         distance == write.candidate.value - earlier.candidate.value && ours.front().name != theirs.front().name;
+}
+
 }  // namespace
 
 void findStaleBuffers(const Comparison& comparison, Pass& pass) {
@@ -138,7 +147,12 @@ void findStaleBuffers(const Comparison& comparison, Pass& pass) {
     theirs.sights[index].resize(std::min(sights.size(), theirs.sights[index].size()));
     const std::optional<size_t> byte = firstStaleByte(sights, theirs.sights[index]);
     const auto& [reference, candidate] = pass.handovers[index].writes.front();
-    if (!byte || !reported.emplace(reference.pc, sights.back().name).second) continue;
+    if (!byte) continue;
+    if (index != 0 && isEndPointer(pass.handovers[index - 1].writes.front(), ours.sights[index - 1],
+                                   pass.handovers[index].writes.front(), sights, theirs.sights[index])) {
+      continue;
+    }
+    if (!reported.emplace(reference.pc, sights.back().name).second) continue;
     pass.report.findings.push_back({
         .kind = FindingKind::Value,
         .severity = Severity::Warning,
@@ -147,9 +161,8 @@ void findStaleBuffers(const Comparison& comparison, Pass& pass) {
             fmt::format("the address of {} goes to the device at {}, but its byte {} holds {:#04x}, not {:#04x}",
                         sights.back().name, nameOf(reference, pass.subjects), *byte,
                         theirs.sights[index].back().snapshot.bytes()[*byte], sights.back().snapshot.bytes()[*byte]),
-        .help =
-            "a compiler does not know that the device reads the buffer; put `__asm__ volatile(\"\" ::: \"memory\")` "
-            "before the write that starts the transfer",
+        .help = "a compiler does not know that the device reads the buffer; put "
+                "`__asm__ volatile(\"\" :: \"r\"(buffer) : \"memory\")` before the write that starts the transfer",
         .reference = accessorCall(*comparison.reference, reference),
         .candidate = plainSite(comparison.candidate, candidate.pc, candidate.callers),
     });

@@ -152,7 +152,8 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
       const std::string text = fs::exists(file) ? readFile(file) : "";
       if (text == best || (!done && text.size() > best.size() * 3 / 4)) continue;
       writeFile(snapshot, text);
-      if (!runProcess({test, snapshot}).succeeded()) continue;
+      // On Ctrl-C it is killed before it can clear up, so its temporary files go in our folder.
+      if (!runProcess({test, snapshot}, {.environment = {{"TMPDIR", folder}}}).succeeded()) continue;
       best = text;
       options.onProgress(unit.original, withoutModuleName(best));
     }

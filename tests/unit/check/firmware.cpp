@@ -68,6 +68,23 @@ TEST_CASE("what depends on how far plain work had got at an interrupt is uncheck
   CHECK(contains(verdict.text("/unchecked"), "how far plain work had got"));
 }
 
+TEST_CASE("stale data beside a volatile flag points at the interrupt handler") {
+  const Verdict verdict = checkVariants(R"(#define MTIMECMP (*(volatile unsigned long*)0x02004000)
+    static int data;
+    static volatile int ready, got;
+    __attribute__((interrupt, aligned(4))) void tick(void) { data += 7; ready = 1; MTIMECMP = -1; }
+    int main(void) {
+      MTIMECMP = 3000;
+      __asm__ volatile("csrw mtvec, %0; csrs mie, %1; csrsi mstatus, 8" :: "r"(tick), "r"(0x80) : "memory");
+      const int early = data;
+      while (!ready) {}
+      got = REFERENCE ? data : early;
+    })");
+  INFO(verdict.result.out);
+  CHECK(verdict.first() == "value warning");
+  CHECK(contains(verdict.text("/findings/0/help"), "interrupt handler"));
+}
+
 TEST_CASE("a poll that is hoisted names its loop, and does not hang") {
   const Workspace workspace;
   const std::string board = workspace.write(

@@ -63,6 +63,17 @@ TEST_CASE("what is left of a split object is not taken for its first member") {
   CHECK_MESSAGE(verdict.first() == "clean", verdict.result.out);
 }
 
+TEST_CASE("a byte that memset skips is blamed, and not the store that follows") {
+  const Verdict verdict = checkVariants(R"(#include <string.h>
+    volatile struct { unsigned char length, data[15]; } frame;
+    int main(void) {
+      memset((void*)&frame, 0, sizeof frame);
+      frame.length = 3;
+    })");
+  CHECK(verdict.first() == "elided error");
+  CHECK(verdict.text("/findings/0/reference/line") == "4");
+}
+
 TEST_CASE("of two reads in a row, the lost one is blamed") {
   for (const char* lost : {"1", "2"}) {
     const Verdict verdict = checkVariants(std::string("volatile int status; int main(void) { if (REFERENCE || ") +
