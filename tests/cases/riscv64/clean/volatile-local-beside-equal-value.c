@@ -1,5 +1,6 @@
 // EXPECT: clang-22 -O2 => clean
-// WHY: The cast makes all of the function's accesses count, and a plain read just before one of the total has its value.
+// WHY: The cast makes all of the function's accesses count, and a plain read just before one of the total has its
+// value.
 
 #include <stdarg.h>
 

@@ -11,7 +11,7 @@ struct __attribute__((packed)) record {
 
 int main(void) {
   volatile struct record local;
-  volatile struct record *p = &local;
+  volatile struct record* p = &local;
   *p = (struct record){1, 2, 3};
   return p->kind - 1;
 }

@@ -1,6 +1,7 @@
 // EXPECT: clang-22 -O2 => clean
 // EXPECT: gcc-12 -O2 => clean
-// WHY: The reference reads a plain bit-field with a load that takes in its volatile neighbour, and the candidate folds it.
+// WHY: The reference reads a plain bit-field with a load that takes in its volatile neighbour, and the candidate folds
+// it.
 
 struct status {
   unsigned low : 21;

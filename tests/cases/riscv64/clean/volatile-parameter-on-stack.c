@@ -1,5 +1,6 @@
 // EXPECT: clang-22 -O2 => clean
-// WHY: At -O0 the prologue reads an argument that came on the stack and leaves it there; inlined, it is written instead.
+// WHY: At -O0 the prologue reads an argument that came on the stack and leaves it there; inlined, it is written
+// instead.
 
 volatile int out;
 

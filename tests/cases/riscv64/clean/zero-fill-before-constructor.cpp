@@ -1,6 +1,7 @@
 // EXPECT: clang-22 -O2 => clean
 // EXPECT: gcc-12 -O2 => clean
-// WHY: Value-initialisation clears an object before its constructor runs, and that is no access to its volatile members.
+// WHY: Value-initialisation clears an object before its constructor runs, and that is no access to its volatile
+// members.
 
 struct Counter {
   virtual void tick() {}
