@@ -41,10 +41,11 @@ struct Layout {
   uint64_t size = 0;
   /// All of it, or any part of it.
   bool isVolatile = false, hasVolatile = false;
-  /// A record has members and an array an element; a scalar has neither.
+  /// A record has members, and an array an element.
   std::vector<Member> members;
   std::shared_ptr<const Layout> element;
 
+  bool isScalar() const { return members.empty() && !element; }
   Footprint footprint(Extent access) const;
   /// In order. They cover every volatile byte, and in a very long array the plain ones between them too.
   std::vector<Extent> volatileExtents() const;

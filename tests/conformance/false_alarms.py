@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs `stickler check` on programs that are correct, so that each error is a fault of the compiler's or of ours.
 
-The programs come from Csmith, from GCC's torture tests or from members.py. Every report that is not clean is kept in
-the work folder, and a second run checks only those again.
+The programs come from Csmith, from GCC's torture tests, or from members.py or frames.py. Every report that is not clean
+is kept in the work folder, and a second run checks only those again.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import frames
 import members
 from torture import ROOT, flags_of, unpack
 
@@ -22,7 +23,8 @@ COMPILERS = {"clang": "clang-22", "gcc": "riscv64-unknown-elf-gcc"}
 CSMITH = ["csmith", "--strict-volatile-rule", "--no-argc", "--concise", "--max-funcs", "3", "--max-block-depth", "3",
           "--max-expr-complexity", "6", "--max-array-dim", "2", "--max-array-len-per-dim", "4"]
 # Csmith does not promise that its programs end.
-MAX_INSTRUCTIONS = {"csmith": 2_000_000, "members": 2_000_000, "torture": 2_000_000_000}
+MAX_INSTRUCTIONS = {"csmith": 2_000_000, "members": 2_000_000, "frames": 2_000_000, "torture": 2_000_000_000}
+GENERATORS = {"members": members.generate, "frames": frames.generate}
 
 
 def program(arguments: argparse.Namespace, number: int) -> tuple[Path, list[str]]:
@@ -31,8 +33,8 @@ def program(arguments: argparse.Namespace, number: int) -> tuple[Path, list[str]
         return source, ["-w", "-std=gnu11", "-Wno-implicit-int", "-Wno-implicit-function-declaration",
                         "-Wno-int-conversion", "-Wno-incompatible-pointer-types", *flags_of(source)]
     source = arguments.work / f"{arguments.suite}-{number}.c"
-    if arguments.suite == "members":
-        source.write_text(members.generate(number))
+    if arguments.suite in GENERATORS:
+        source.write_text(GENERATORS[arguments.suite](number))
         return source, ["-w"]
     if not source.exists():
         source.write_bytes(subprocess.check_output([*CSMITH, "--seed", str(number)], cwd=arguments.work))

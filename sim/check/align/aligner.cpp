@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/align/plain.h"
 #include "check/rules/rules.h"
 
 namespace stickler::check {
@@ -11,8 +12,6 @@ using Ending = run::Outcome::Kind;
 
 constexpr size_t kMostLoose = 256, kMostPassed = 1024, kMostDifferences = 64;
 constexpr uint64_t kMostSearches = 2000, kMostExtras = 1'000'000, kMatchesToCloseGap = 3;
-/// How far a trap may have been hoisted, and an access that may be plain.
-constexpr size_t kHoistReach = 64;
 
 template <typename Queue, typename Value>
 void pushBounded(Queue& queue, Value&& value, size_t most) {
@@ -22,49 +21,6 @@ void pushBounded(Queue& queue, Value&& value, size_t most) {
 
 bool isFault(const Effect& effect) {
   return effect.kind == Effect::Kind::Trap && effect.offset != raw(ir::TrapCause::SystemCall);
-}
-
-bool comesSoon(const Evidence& evidence, const Effect& theirs) {
-  for (size_t index = 1; index < kHoistReach && evidence.reference.at(index) != nullptr; ++index) {
-    if (Matcher::identical(*evidence.reference.at(index), theirs)) return true;
-  }
-  return false;
-}
-
-/// One local may stand for another, but not lightly if the reference has that very access to come.
-bool isSurelySame(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
-  if (!evidence.matcher.same(ours, theirs)) return false;
-  return ours.subject == theirs.subject || theirs.optional || !comesSoon(evidence, theirs) ||
-         firstEdit(evidence) == Edit::Changed;
-}
-
-/// An access of the reference's that may be plain must not use up what its next volatile one needs.
-bool isSpokenFor(const Evidence& evidence, const Effect& theirs) {
-  size_t index = 1;
-  while (index < kHoistReach && evidence.reference.at(index) != nullptr && evidence.reference.at(index)->optional)
-    ++index;
-  const Effect* next = evidence.reference.at(index);
-  return next != nullptr && next->kind == theirs.kind && mayBeOfAccess(evidence, index, theirs) &&
-         !evidence.matcher.onSameLine(*evidence.reference.at(0), theirs);
-}
-
-/// For a candidate's access that may be plain. Its line may be wrong, so that counts against it only if an access with
-/// the right line comes before the reference's next line does.
-bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
-  const Matcher& matcher = evidence.matcher;
-  if (ours.subject != theirs.subject || evidence.subjects().kindOf(ours.subject) == Subject::Kind::Memory) return false;
-  if (matcher.mayBeOnSameLine(ours, theirs) || evidence.referenceLocator.inCopyRoutine(ours) ||
-      evidence.candidateLocator.inCopyRoutine(theirs)) {
-    return true;
-  }
-  if (!isPiece(evidence) || !mayBeOfAccess(evidence, 0, theirs)) return false;
-  const Effect* following = evidence.reference.at(piecesFrom(evidence, 0));
-  for (size_t index = 1; index < std::min(kHoistReach, evidence.candidate.size()); ++index) {
-    const Effect& later = *evidence.candidate.at(index);
-    if (matcher.overlapOnLine(ours, later)) return false;
-    if (!evidence.mayBePlain(later) || (following != nullptr && matcher.onSameLine(*following, later))) break;
-  }
-  return true;
 }
 
 /// A quick test, since every effect gets it.
@@ -85,9 +41,16 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
     if (ours == nullptr) return End::ReferenceEnded;
     if (ours->kind == Effect::Kind::Write && ours->value == 0) discountZeroFill();
     const Effect* theirs = candidate_.at(0);
-    if (ours->optional && theirs != nullptr && isSpokenFor(evidence_, *theirs)) {
+    if (ours->optional && needsNoMatch(evidence_, *ours, theirs)) {
       reference_.drop();
-    } else if (theirs != nullptr && isRepeatedElsewhere(*ours, reference_.at(1)) && isElidedAmongRepeats(evidence_)) {
+    } else if (theirs != nullptr && isLookalike(evidence_, *ours, *theirs)) {
+      pass();
+    } else if (theirs != nullptr && !evidence_.matcher.samePlace(*ours, *theirs) &&
+               evidence_.matcher.same(*ours, *theirs) && !evidence_.matcher.onSameLine(*ours, *theirs) &&
+               isPassedPiece()) {
+      takeAsPassed();
+    } else if (theirs != nullptr && freshlyPassed_ == 0 && isRepeatedElsewhere(*ours, reference_.at(1)) &&
+               isElidedAmongRepeats(evidence_)) {
       loseReference(Severity::Error);
     } else if (theirs != nullptr && (Matcher::identical(*ours, *theirs) || isSurelySame(evidence_, *ours, *theirs))) {
       freshlyPassed_ = 0;
@@ -133,7 +96,8 @@ Aligner::End Aligner::finishCandidate() {
 // C++ may clear an object before its constructor runs. That is no access, and a compiler drops it if it can.
 void Aligner::discountZeroFill() {
   const Effect& ours = *reference_.at(0);
-  if (!ours.isAccess() || evidence_.subjects().kindOf(ours.subject) == Subject::Kind::Device) return;
+  const Subject& subject = evidence_.subjects()[ours.subject];
+  if (subject.kind != Subject::Kind::Memory && (!subject.layout || subject.layout->isScalar())) return;
   const auto [isFill, isNew] = zeroFills_.try_emplace(ours.pc);
   for (size_t index = 1; isNew && index < kHoistReach && reference_.at(index) != nullptr; ++index) {
     const Effect& later = *reference_.at(index);
@@ -152,7 +116,9 @@ void Aligner::accept(const Effect& reference, const Effect& candidate) {
     // A stand-in may have been a plain access, and then the true one is still to come.
     evidence_.homes[raw(reference.subject)] =
         candidate.subject == reference.subject ? Evidence::homeOf(candidate) : Evidence::Home{};
-    if (candidate.optional) pushBounded(looselyMatched_, reference, kHoistReach);
+    if ((candidate.optional || candidate.subject != reference.subject) &&
+        !evidence_.matcher.onSameLine(reference, candidate))
+      pushBounded(looselyMatched_, reference, kHoistReach);
   }
   extrasInRow_ = 0;
   lastMatchRetired_ = candidate.retired;
@@ -179,10 +145,6 @@ void Aligner::noteTrap(Role role, const Effect& trap) {
 std::optional<Aligner::End> Aligner::resolve() {
   const Effect& ours = *reference_.at(0);
   const Effect* theirs = candidate_.at(0);
-  if (ours.optional && evidence_.subjects().kindOf(ours.subject) == Subject::Kind::Local) {
-    reference_.drop();
-    return std::nullopt;
-  }
   if (recoverPassed()) return std::nullopt;
   // Out of step, interrupts land anywhere, and all that they bring is a consequence.
   const bool isInterrupt =
@@ -190,17 +152,26 @@ std::optional<Aligner::End> Aligner::resolve() {
   if (isInterrupt && (theirs != nullptr || candidate_.ending()->kind == Ending::Exited) && journal_.hasError())
     return End::TooDifferent;
 
-  if (theirs != nullptr && evidence_.matcher.same(ours, *theirs)) {
+  const bool isPassable = theirs != nullptr && evidence_.mayBePlain(*theirs) &&
+                          (theirs->optional || !comesSoon(evidence_, *theirs) || mayBeInitialiser(evidence_, *theirs));
+  if (theirs != nullptr && !isPassable && evidence_.matcher.same(ours, *theirs)) {
     loseReference(Severity::Error);
     return std::nullopt;
   }
-  if (theirs != nullptr && evidence_.mayBePlain(*theirs) && (theirs->optional || !comesSoon(evidence_, *theirs))) {
-    if (evidence_.matcher.samePlace(ours, *theirs) && !theirs->optional) {
+  if (isPassable) {
+    if (evidence_.matcher.samePlace(ours, *theirs) && !theirs->optional &&
+        (evidence_.matcher.onSameLine(ours, *theirs) || !mayBeInitialiser(evidence_, *theirs))) {
       changeValue();
       return std::nullopt;
     }
     const std::optional<Stretch> stretch = mayBePiece(evidence_, ours, *theirs) ? findPieces(evidence_) : std::nullopt;
-    stretch ? apply(*stretch) : pass();
+    if (stretch) {
+      apply(*stretch);
+    } else if (evidence_.watchlist.isUnnamed(ours.subject) && isPassedPiece()) {
+      takeAsPassed();
+    } else {
+      pass();
+    }
     return std::nullopt;
   }
 
@@ -422,12 +393,27 @@ bool Aligner::isPassedPiece() const {
   if (evidence_.watchlist.isUnnamed(ours.subject)) return freshlyPassed_ != 0;
   // Only one that came before the last match needs its line to show that it belongs here.
   const auto isAlike = [&](const Passed& passed) {
-    return passed.effect.kind == ours.kind && Matcher::overlap(ours, passed.effect);
+    const Effect& theirs = passed.effect;
+    // Out of scope, a shared slot goes by the name of any variable that uses it.
+    const bool mayBeMisnamed = theirs.optional && evidence_.subjects().kindOf(theirs.subject) == Subject::Kind::Local &&
+                               mayBeInFrame(evidence_, ours) && evidence_.matcher.mayBeOnSameLine(ours, theirs);
+    return theirs.kind == ours.kind && (Matcher::overlap(ours, theirs) || mayBeMisnamed);
   };
   if (std::any_of(passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_), passed_.end(), isAlike)) return true;
+  const Effect* previous = reference_.before(1);
+  const bool continues = previous != nullptr && evidence_.referenceLocator.sameAccess(*previous, ours);
   const auto recent = passed_.end() - static_cast<ptrdiff_t>(std::min(passed_.size(), freshlyPassed_ + kHoistReach));
-  return std::any_of(recent, passed_.end(),
-                     [&](const Passed& passed) { return evidence_.matcher.overlapOnLine(ours, passed.effect); });
+  return std::any_of(recent, passed_.end(), [&](const Passed& passed) {
+    const bool inSameAccess = continues && passed.position + 1 == reference_.position();
+    return evidence_.matcher.overlapOnLine(ours, passed.effect) ||
+           (inSameAccess && isAlike(passed) && evidence_.matcher.mayBeOnSameLine(ours, passed.effect));
+  });
+}
+
+// To search on for the piece's very shape would use up what later accesses need. But it may still come.
+void Aligner::takeAsPassed() {
+  reference_.makeNextOptional();
+  count(*reference_.at(0));
 }
 
 bool Aligner::hasPassedLaterEffect() const {
@@ -483,8 +469,7 @@ void Aligner::reportValue(const Effect& theirs) {
 void Aligner::loseReference(Severity severity) {
   const Effect& ours = *reference_.at(0);
   noteDifference();
-  const Subject::Kind kind = evidence_.subjects().kindOf(ours.subject);
-  lostLocal_ |= kind == Subject::Kind::Local || kind == Subject::Kind::Memory;
+  lostLocal_ |= mayBeInFrame(evidence_, ours);
   const auto twin =
       std::ranges::find_if(extra_, [&](const Loose& loose) { return evidence_.matcher.same(ours, loose.effect); });
   if (twin != extra_.end()) {
@@ -528,7 +513,13 @@ void Aligner::reorder(const Loose& earlier, const Effect& effect, bool sunk) {
   const Effect& ours = sunk ? earlier.effect : effect;
   const Effect& theirs = sunk ? effect : earlier.effect;
   if (ours.passesArgument) return journal_.retract(earlier.ticket);
-  const Effect crossed = earlier.crossed.value_or(effect);
+  Effect crossed = earlier.crossed.value_or(effect);
+  // The rules know only the reference's code, so give them its own version of what was crossed.
+  for (size_t back = 1; sunk && back < kHoistReach && reference_.before(back) != nullptr; ++back) {
+    if (!evidence_.matcher.same(*reference_.before(back), crossed)) continue;
+    crossed = *reference_.before(back);
+    break;
+  }
   const Finding* first = journal_.at(earlier.ticket);
   const Severity severity = first != nullptr ? first->severity : Severity::Error;
   const Effect& cause = evidence_.watchlist.isReachedPlainly(crossed) ? crossed : ours;

@@ -75,6 +75,7 @@ class Aligner {
   bool recoverNarrowed();
   bool isTorn() const;
   bool isPassedPiece() const;
+  void takeAsPassed();
   /// The candidate has gone past the reference's next effect, among accesses that may be plain.
   bool hasPassedLaterEffect() const;
   void pass();

@@ -34,8 +34,7 @@ struct Evidence {
     if (effect.optional) return true;
     if (subjects().kindOf(effect.subject) != Subject::Kind::Local) return false;
     const image::Layout& layout = *subjects()[effect.subject].layout;
-    return !layout.members.empty() || layout.element || raw(effect.subject) >= homes.size() ||
-           homes[raw(effect.subject)] != homeOf(effect);
+    return !layout.isScalar() || raw(effect.subject) >= homes.size() || homes[raw(effect.subject)] != homeOf(effect);
   }
   static Home homeOf(const Effect& effect) { return {effect.address - effect.offset, effect.frame}; }
 

@@ -143,9 +143,11 @@ bool Locator::shareExpression(GuestAddress a, GuestAddress b, bool evenSequenced
 bool Locator::constructsAt(const Effect& effect, const Effect& other) const {
   const Stack stack = stackOf(source_, effect.pc, effect.callers);
   for (size_t level = 0; level + 1 < stack.size(); ++level) {
-    if (isConstructor(stack[level].function) && sameLine(stack[level + 1], frameOf(other))) return true;
+    if (isConstructor(stack[level].function) && stack[level + 1] == frameOf(other)) return true;
   }
-  return false;
+  // The constructors of members may be nested more deeply than an effect records.
+  return stack.size() > effect.callers.size() &&
+         std::ranges::all_of(stack, [](const SourceFrame& frame) { return isConstructor(frame.function); });
 }
 
 bool Locator::isSequenced(const Effect& effect) const {

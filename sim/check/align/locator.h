@@ -30,7 +30,7 @@ class Locator {
   bool sameExpression(const Effect& previous, const Effect& next) const;
   /// They come from different operands of one expression, directly or through calls.
   bool inOperandsOfOneExpression(const Effect& earlier, const Effect& later) const;
-  /// The effect is a constructor's, and that was called from the other's line.
+  /// The effect is a constructor's, and that was called from the other's place in the source.
   bool constructsAt(const Effect& effect, const Effect& other) const;
   /// Its position stands for several statements, so effects that share it are still ordered.
   bool isSequenced(const Effect& effect) const;

@@ -56,9 +56,11 @@ bool Matcher::mayStandFor(const Effect& reference, const Effect& candidate) cons
   if (ours != Local) return false;
   // Functions that were folded into one, and blocks that were merged, keep the names of only one of them.
   if (theirs == Local) return reference.subject != candidate.subject || candidate.optional;
-  return theirs == Memory && !isSymbol(candidate_.pointee(raw(candidate.address))) &&
-         (watchlist_.isUnnamed(reference.subject) || watchlist_.mayHoldLocal(candidate.pc, reference.subject) ||
-          mayBeOnSameLine(reference, candidate) || isInCaller(reference_, reference, candidate_, candidate));
+  if (theirs != Memory || isSymbol(candidate_.pointee(raw(candidate.address)))) return false;
+  if (watchlist_.mayHoldLocal(candidate.pc, reference.subject)) return true;
+  return !watchlist_.isInLibrary(candidate.pc, reference.subject) &&
+         (watchlist_.isUnnamed(reference.subject) || mayBeOnSameLine(reference, candidate) ||
+          isInCaller(reference_, reference, candidate_, candidate));
 }
 
 bool Matcher::sameValue(const Effect& reference, const Effect& candidate) const {

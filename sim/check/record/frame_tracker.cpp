@@ -157,7 +157,7 @@ std::optional<FrameTracker::Hit> FrameTracker::findIn(Frames::iterator entry, Ad
     if (!slot.range.overlaps(access)) continue;
     const bool inScope = image::anyContains(slot.variable->scope, pc);
     if (!hit || inScope) {
-      hit = {slot.variable, slot.piece->extent.offset, slot.range, inScope && !isShared(frame, slot, pc)};
+      hit = {slot.variable, slot.piece->extent.offset, slot.range, inScope && !isShared(frame, slot, pc), pc};
     }
   }
   return hit;

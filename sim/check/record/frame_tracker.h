@@ -25,6 +25,8 @@ class FrameTracker {
     AddressRange range;
     /// The variable is in scope, and nothing else that is known could be using its slot.
     bool certain = false;
+    /// In the function that has the slot: the access, or the call that led to it.
+    GuestAddress pc{};
   };
   /// For an access of the running packet.
   std::optional<Hit> find(AddressRange access);

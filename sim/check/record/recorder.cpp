@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "ir/trap_name.h"
 #include "support/bits.h"
@@ -172,17 +173,35 @@ bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier)
     // The reference may use an argument where its caller left it. An early store may be on record as unnamed already.
     effect.optional |=
         !hit->certain || (variable.isParameter && access.isStore) || (earlier != nullptr && recordsAll(effect.pc));
+    // One packet may hold the last access of one variable and the first of the next that has its slot.
+    const std::pair place(effect.retired, effect.address);
+    effect.optional |= access.isStore && std::exchange(lastLocalStore_, place) == place;
+    effect.optional |= mayPrecedeDeclaration(variable, hit->pc);
   } else if (certainty == Certainty::Plain) {
     return false;
-  } else if (access.isStore && variable.line == build_.debug.framesAt(effect.pc).front().line) {
-    // The initialiser of a struct that is not volatile itself is no access to its volatile members.
-    effect.optional |= !variable.layout->isVolatile;
+  } else if (access.isStore && variable.line == build_.debug.framesAt(usersPc(effect)).front().line) {
+    // An initialiser is no access to volatile members, and clang makes it with plain stores for a volatile struct too.
+    effect.optional |=
+        !variable.layout->isVolatile || (!variable.layout->isScalar() && watchlist_.knowsVolatileSites() &&
+                                         watchlist_.siteAt(usersPc(effect)) == nullptr && !variable.isParameter);
   } else if (!effect.passesArgument && earlier == nullptr) {
     notePlainAccess(effect, access, *variable.layout);
   }
   emit(effect);
   // An access that sticks out may be to another variable, which has the slot now.
   return role_ == Role::Reference || effect.size == access.size;
+}
+
+// A scope begins at its brace, but until a variable is declared its slot may be another's, and the debug info need not
+// say whose. Code that was merged from several blocks has no line.
+bool Recorder::mayPrecedeDeclaration(const image::LocalVariable& variable, GuestAddress pc) {
+  const auto [known, isNew] = beforeDeclaration_.try_emplace({&variable, pc});
+  if (!isNew) return known->second;
+  known->second = std::ranges::any_of(build_.debug.framesAt(pc), [&](const image::SourceFrame& frame) {
+    return frame.line == 0 ||
+           (frame.line < variable.line && !variable.isParameter && unqualified(frame.function) == variable.function);
+  });
+  return known->second;
 }
 
 bool Recorder::recordStatics(const machine::Access& access) {
@@ -211,9 +230,7 @@ bool Recorder::recordStatics(const machine::Access& access) {
 }
 
 Recorder::Certainty Recorder::certaintyOf(const Effect& effect, const image::Layout& layout) {
-  const bool isScalar = layout.members.empty() && !layout.element;
-  if (isScalar ||
-      (layout.isVolatile && layout.element && layout.element->members.empty() && !layout.element->element)) {
+  if (layout.isScalar() || (layout.isVolatile && layout.element && layout.element->isScalar())) {
     return layout.isVolatile ? Certainty::Volatile : Certainty::Plain;
   }
   const image::Footprint footprint = layout.footprint({effect.offset, effect.size});
@@ -274,6 +291,21 @@ bool Recorder::isInitialisation(const machine::Access& access) const {
   return startingUp_ && access.isStore && access.value == build_.initialValue(access.address, access.size);
 }
 
+// GCC builds the value of a volatile struct in a temporary, which it then takes for volatile too.
+bool Recorder::isInitialisersTemporary(const machine::Access& access) const {
+  const image::Function* function = build_.variables.functionAt(machine_.state.pc);
+  if (function == nullptr || access.address < stack_.stackPointer() || access.address >= stack_.frame()) return false;
+  const auto isDeclaredHere = [&](const image::LocalVariable& variable) {
+    return variable.layout->isVolatile && !variable.layout->isScalar() &&
+           variable.line == build_.debug.framesAt(machine_.state.pc).front().line;
+  };
+  return std::ranges::any_of(function->locals, isDeclaredHere) && !stack_.localAt(access.address);
+}
+
+GuestAddress Recorder::usersPc(const Effect& effect) const {
+  return build_.variables.functionAt(effect.pc) != nullptr ? effect.pc : effect.callers[0];
+}
+
 bool Recorder::recordCast(const machine::Access& access) {
   const auto place = build_.variables.staticAt(access.address);
   if (!place || place->offset + access.size > place->variable->layout->size || stack_.holds(access.address))
@@ -292,7 +324,7 @@ void Recorder::recordUnnamed(const machine::Access& access) {
   Effect effect = stack_.stamp();
   fill(effect, access, raw(access.address));
   effect.subject = unnamed_;
-  effect.optional = role_ == Role::Candidate;
+  effect.optional = role_ == Role::Candidate || isInitialisersTemporary(access);
   emit(effect);
 }
 

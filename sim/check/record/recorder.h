@@ -67,6 +67,7 @@ class Recorder : public machine::Observer {
   void watch(const Watchlist::Object& object, image::Extent extent, bool isCast);
   void recordDevice(machine::Access& access);
   bool recordLocal(const machine::Access& access, const Effect* earlier);
+  bool mayPrecedeDeclaration(const image::LocalVariable& variable, GuestAddress pc);
   bool recordStatics(const machine::Access& access);
   bool recordCast(const machine::Access& access);
   void recordUnnamed(const machine::Access& access);
@@ -75,6 +76,9 @@ class Recorder : public machine::Observer {
   void notePlainAccess(const Effect& effect, const machine::Access& access, const image::Layout& layout);
   bool isSpill(const machine::Access& access);
   bool isInitialisation(const machine::Access& access) const;
+  bool isInitialisersTemporary(const machine::Access& access) const;
+  /// The call, if the effect is made by a library without debug info.
+  GuestAddress usersPc(const Effect& effect) const;
   void emit(Effect& effect);
   void noteStack();
   SubjectId subjectOf(const void* key, Subject::Kind kind, std::string_view name);
@@ -91,6 +95,7 @@ class Recorder : public machine::Observer {
   std::map<GuestAddress, Region> regions_;
   std::unordered_map<const void*, SubjectId> subjectsByKey_;
   std::unordered_map<GuestAddress, bool> spills_;
+  std::map<std::pair<const image::LocalVariable*, GuestAddress>, bool> beforeDeclaration_;
   const SubjectId unnamed_;
   size_t castsSeen_ = 0;
   std::set<std::string> unnamedIn_;
@@ -101,6 +106,8 @@ class Recorder : public machine::Observer {
   bool startingUp_ = true;
   /// Stores of a packet that is still making its frame.
   std::vector<std::pair<machine::Access, Effect>> earlyStores_;
+  /// By its packet and address.
+  std::pair<uint64_t, GuestAddress> lastLocalStore_;
   /// Objects that the stack pointer has been in, such as a task's stack.
   std::set<const image::Symbol*> stacks_;
   uint64_t stackPage_ = 0;

@@ -57,7 +57,8 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
       compilersDiffer(!reference.compiler().empty() && !candidate.compiler().empty() &&
                       reference.compiler() != candidate.compiler()),
       reference_(reference),
-      candidate_(candidate) {
+      candidate_(candidate),
+      candidateIsDescribed_(candidate.describesTypes()) {
   for (const StaticVariable& variable : reference.variables.statics) referenceNames_.emplace(variable.name, &variable);
   for (const StaticVariable& variable : candidate.variables.statics) candidateNames_.emplace(variable.name, &variable);
 
@@ -219,6 +220,13 @@ bool Watchlist::isUnnamed(SubjectId subject) const {
 bool Watchlist::mayHoldLocal(GuestAddress pc, SubjectId local) const {
   const image::Function* function = candidate_.variables.functionAt(pc);
   return function != nullptr && function->instances.contains(subjects[local].scope);
+}
+
+bool Watchlist::isInLibrary(GuestAddress pc, SubjectId local) const {
+  if (!candidateIsDescribed_) return false;
+  const image::Function* function = candidate_.variables.functionAt(pc);
+  if (function != nullptr) return candidate_.isLibrary(*function);
+  return unqualified(candidate_.debug.framesAt(pc).back().function) != subjects[local].scope;
 }
 
 bool Watchlist::isCopyOrPlain(GuestAddress pc) const {

@@ -60,6 +60,8 @@ class Watchlist {
   bool isUnnamed(SubjectId subject) const;
   /// The candidate's function at this pc is the one that declares the local, or has it inlined.
   bool mayHoldLocal(GuestAddress pc, SubjectId local) const;
+  /// The candidate's function at this pc is prebuilt, and the local is not its own.
+  bool isInLibrary(GuestAddress pc, SubjectId local) const;
 
   /// The reference has accessed this volatile object through a plain lvalue. That is undefined, and the candidate's
   /// plain accesses to it cannot be told from its volatile ones.
@@ -84,6 +86,7 @@ class Watchlist {
   using ByName = std::multimap<std::string_view, const image::StaticVariable*>;
   const Build& reference_;
   const Build& candidate_;
+  const bool candidateIsDescribed_;
   ByName referenceNames_, candidateNames_;
   std::unordered_map<const image::StaticVariable*, Object> objects_;
   std::unordered_map<const image::StaticVariable*, std::vector<bool>> castBytes_;

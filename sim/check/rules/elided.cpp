@@ -29,7 +29,7 @@ std::string helpFor(const Evidence& evidence, const Effect& effect) {
 
 bool isOfSameSort(const Effect& a, const Effect& b) { return a.subject == b.subject && a.kind == b.kind; }
 
-constexpr size_t kMostRepeats = 256;
+constexpr size_t kMostRepeats = 32;
 
 bool exitsAfter(const Lookahead& side, size_t count) {
   return count == side.size() && side.ending() && side.ending()->kind == run::Outcome::Kind::Exited;
@@ -40,7 +40,7 @@ std::optional<size_t> mostRepeatsOf(const Evidence& evidence, const Effect& acce
   Lookahead& candidate = evidence.candidate;
   const Effect* other = nullptr;
   size_t repeats = 0, index = 0;
-  for (; index < std::min(kMostRepeats, candidate.size()); ++index) {
+  for (; index < std::min(2 * kMostRepeats, candidate.size()); ++index) {
     const Effect& effect = *candidate.at(index);
     // Loads of one packet have no order.
     if (other != nullptr && effect.retired != other->retired) return repeats;
@@ -58,30 +58,35 @@ std::optional<size_t> mostRepeatsOf(const Evidence& evidence, const Effect& acce
 bool isElidedAmongRepeats(const Evidence& evidence) {
   Lookahead& reference = evidence.reference;
   const Effect &ours = *reference.at(0), &theirs = *evidence.candidate.at(0);
+  if (!ours.isAccess() || ours.optional || !isOfSameSort(ours, theirs) || evidence.mayBePlain(theirs)) return false;
+
+  // The counts must show that one is lost. They come first, because they are cheap.
+  size_t length = 0, repeats = 0;
+  for (; reference.at(length) != nullptr && isOfSameSort(*reference.at(length), ours); ++length) {
+    if (length == kMostRepeats) return false;
+    repeats += !reference.at(length)->optional && Matcher::overlap(*reference.at(length), ours) ? 1 : 0;
+  }
+  const size_t kept = repeats > 1 ? mostRepeatsOf(evidence, ours).value_or(repeats) : repeats;
   const Matcher& matcher = evidence.matcher;
-  if (!ours.isAccess() || ours.optional || !isOfSameSort(ours, theirs) || evidence.mayBePlain(theirs) ||
-      matcher.onSameLine(ours, theirs)) {
-    return false;
-  }
+  if (kept >= repeats || matcher.onSameLine(ours, theirs)) return false;
   const Locator& locator = evidence.referenceLocator;
-  const bool isCopied = evidence.watchlist.isCopyOrPlain(ours.pc);
-  size_t length = 1, repeats = 1;
-  bool laterFitsBetter = false;
-  for (; length < kMostRepeats && reference.at(length) != nullptr && isOfSameSort(*reference.at(length), ours);
-       ++length) {
-    const Effect& later = *reference.at(length);
-    if (later.optional || locator.sameExpression(ours, later)) continue;
-    repeats += Matcher::overlap(later, ours) ? 1 : 0;
-    // Where a line says nothing, a copy is the likelier to be lost.
-    laterFitsBetter |= Matcher::overlap(later, theirs) &&
-                       (matcher.onSameLine(later, theirs) || (isCopied && !evidence.watchlist.isCopyOrPlain(later.pc)));
-  }
-  // Lines may be wrong, so they only choose which one is lost. The counts must show that one is.
   const Effect* next = reference.at(length);
-  const bool isClosed = next != nullptr
-                            ? !isOfSameSort(*next, ours) && !locator.sameExpression(*reference.at(length - 1), *next)
-                            : exitsAfter(reference, length);
-  return laterFitsBetter && isClosed && mostRepeatsOf(evidence, ours).value_or(repeats) < repeats;
+  if (next != nullptr ? locator.sameExpression(*reference.at(length - 1), *next) : !exitsAfter(reference, length))
+    return false;
+
+  // Lines may be wrong, so they only choose which one. Where they say nothing, a copy is the likelier to be lost.
+  const bool isCopied = evidence.watchlist.isCopyOrPlain(ours.pc);
+  bool laterFitsBetter = false;
+  for (size_t index = 1; index < length; ++index) {
+    const Effect& later = *reference.at(index);
+    if (later.optional) continue;
+    if (locator.sameExpression(ours, later)) {
+      repeats -= Matcher::overlap(later, ours) ? 1 : 0;
+    } else if (Matcher::overlap(later, theirs)) {
+      laterFitsBetter |= matcher.onSameLine(later, theirs) || (isCopied && !evidence.watchlist.isCopyOrPlain(later.pc));
+    }
+  }
+  return laterFitsBetter && kept < repeats;
 }
 
 Finding describeElided(const Evidence& evidence, Severity severity) {

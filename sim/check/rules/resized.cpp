@@ -5,6 +5,7 @@
 #include <set>
 
 #include "check/rules/rules.h"
+#include "support/bits.h"
 #include "support/text.h"
 
 namespace stickler::check {
@@ -77,6 +78,21 @@ class WholeAccess {
                    (modifies_ && touched_.contains({effect.subject, Effect::Kind::Write, byte}));
     }
     return isNeeded || (isTouched && (modifies_ || !needed_.empty()));
+  }
+
+  /// For a local, whose pieces may have gone by under another name: the effect cannot be one of them.
+  bool excludes(const Effect& effect) const {
+    if (evidence_.subjects().kindOf(effect.subject) != Subject::Kind::Local || modifies_) return false;
+    const auto byteOf = [](const Effect& of, uint64_t offset) {
+      return bitField(of.value, 8 * (offset - of.offset), 8);
+    };
+    for (size_t index = 0; index < pieces; ++index) {
+      const Effect& piece = *evidence_.reference.at(index);
+      if (piece.kind != effect.kind || !Matcher::overlap(piece, effect)) continue;
+      const uint64_t shared = std::max(piece.offset, effect.offset);
+      if (byteOf(piece, shared) == byteOf(effect, shared)) return false;
+    }
+    return true;
   }
 
   bool isCovered() const { return needed_.empty(); }
@@ -155,9 +171,13 @@ bool isLoopOverDevice(const Evidence& evidence) {
          (repeats(evidence.reference.at(1)) || repeats(evidence.reference.before(1)));
 }
 
-std::string widths(Lookahead& lookahead, size_t count) {
+/// Plain accesses to other things may lie among the pieces, and do not count.
+std::string widths(Lookahead& lookahead, size_t count, const std::set<SubjectId>& subjects) {
   std::map<std::pair<Effect::Kind, uint8_t>, size_t> counts;
-  for (size_t index = 0; index < count; ++index) ++counts[{lookahead.at(index)->kind, lookahead.at(index)->size}];
+  for (size_t index = 0; index < count; ++index) {
+    const Effect& effect = *lookahead.at(index);
+    if (subjects.contains(effect.subject)) ++counts[{effect.kind, effect.size}];
+  }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [form, times] : counts) {
@@ -250,6 +270,7 @@ std::optional<Stretch> findPieces(const Evidence& evidence) {
     // Amid the pieces, a line alone is too weak a sign.
     if (isFollowing(*effect) && (taken == 0 || evidence.candidateLocator.inCopyRoutine(*candidate.at(0))))
       return std::nullopt;
+    if (following != nullptr && Matcher::identical(*following, *effect) && whole.excludes(*effect)) return std::nullopt;
     if (whole.take(*effect)) continue;
     if (taken == 0 || !evidence.mayBePlain(*effect) || ++strays > mostStrays) return std::nullopt;
   }
@@ -312,9 +333,12 @@ std::optional<Stretch> findResized(const Evidence& evidence) {
 Finding describeResized(const Evidence& evidence, const Stretch& stretch) {
   const Effect& effect = *evidence.reference.at(0);
   Finding finding = evidence.about(FindingKind::Resized, stretch.severity, true, true);
+  std::set<SubjectId> subjects;
+  for (size_t index = 0; index < stretch.referenceEffects; ++index)
+    subjects.insert(evidence.reference.at(index)->subject);
   finding.message = fmt::format("{} was resized: {} became {}", evidence.phrase(effect),
-                                widths(evidence.reference, stretch.referenceEffects),
-                                widths(evidence.candidate, stretch.candidateEffects));
+                                widths(evidence.reference, stretch.referenceEffects, subjects),
+                                widths(evidence.candidate, stretch.candidateEffects, subjects));
   if (stretch.severity != Severity::Error) {
     finding.help =
         "C leaves open how a struct, a bit-field or a misaligned value is accessed; use aligned scalars, one by one";

@@ -35,10 +35,10 @@ struct Verdict {
 };
 
 /// Checks a program in which REFERENCE is 1 for the reference and 0 for the candidate.
-inline Verdict checkVariants(const std::string& source, std::vector<std::string> options = {}) {
+inline Verdict checkVariants(const std::string& source, std::vector<std::string> options = {},
+                             const std::string& name = "variants.c") {
   const Workspace workspace;
-  const std::string path =
-      workspace.write("variants.c", "#ifndef REFERENCE\n#define REFERENCE 0\n#endif\n#line 1\n" + source);
+  const std::string path = workspace.write(name, "#ifndef REFERENCE\n#define REFERENCE 0\n#endif\n#line 1\n" + source);
   options.insert(options.begin(), {"check", path, "--ref-flags=-DREFERENCE"});
   return Verdict(std::move(options));
 }
