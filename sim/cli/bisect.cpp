@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/triage.h"
+#include "report/json_text.h"
 
 namespace stickler::cli {
 namespace {
@@ -16,7 +17,7 @@ enum class Format : uint8_t { Text, Json };
 
 std::string renderJson(const toolchain::Bisection& bisection, const check::Finding& finding) {
   const auto orNull = [](const std::string& text) { return text.empty() ? json::value() : json::value(text); };
-  return json::serialize(json::object{
+  return report::validUtf8(json::serialize(json::object{
              {"schema", 1},
              {"pass", orNull(bisection.pass.value_or(""))},
              {"function", orNull(bisection.function)},
@@ -27,7 +28,7 @@ std::string renderJson(const toolchain::Bisection& bisection, const check::Findi
              {"message", toolchain::describe(bisection)},
              {"ir_before", orNull(bisection.ir.before)},
              {"ir_after", orNull(bisection.ir.after)},
-         }) +
+         })) +
          "\n";
 }
 

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/report_output.h"
 #include "support/files.h"
+#include "toolchain/project.h"
 
 namespace stickler::cli {
 
@@ -15,7 +16,7 @@ int buildCommand(CommandLine& line) {
   declareCandidateOptions(line, options);
   parseBuildLine(line, options);
   if (output.empty()) line.reject("no output file is given; name one with -o");
-  for (const fs::path& source : options.sources) refuseToReplace(source, output);
+  for (const fs::path& input : toolchain::inputsOf(options)) refuseToReplace(input, output);
 
   const TemporaryFolder folder;
   const toolchain::Build build = toolchain::buildCandidate(options, folder.path());

@@ -4,6 +4,7 @@
 #include "cli/comparison.h"
 #include "cli/job_options.h"
 #include "support/files.h"
+#include "toolchain/project.h"
 
 namespace stickler::cli {
 
@@ -17,7 +18,7 @@ int checkCommand(CommandLine& line) {
   job.compare.keepTimeline = reporting.html.has_value();
 
   const TemporaryFolder folder;
-  return reporting.deliver(job.build.sources, options.machine, [&] {
+  return reporting.deliver(toolchain::inputsOf(job.build), options.machine, [&] {
     const toolchain::BuildPair pair = toolchain::buildPair(job.build, folder.path());
     fmt::print(stderr, "{}", pair.candidate.diagnostics);
     return compareWithReminder(options.machine, [&] { return toolchain::comparePair(job, pair); });

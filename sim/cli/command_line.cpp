@@ -53,6 +53,10 @@ void CommandLine::flag(std::string name, bool& given, std::string help) {
   option(std::move(name), "", [&given](const std::string&) { given = true; }, std::move(help));
 }
 
+void CommandLine::internalOption(std::string name, std::string& value) {
+  options_.push_back({"", std::move(name), "TEXT", [&](const std::string& text) { value = text; }, ""});
+}
+
 void CommandLine::option(std::string name, std::string valueName, Handler handler, std::string help) {
   options_.push_back({heading_, std::move(name), std::move(valueName), std::move(handler), std::move(help)});
 }
@@ -105,7 +109,7 @@ void CommandLine::apply(const std::string& name, const std::string& value) const
 }
 
 Operands CommandLine::parse(bool stopsAtOperand) const {
-  po::options_description all(kHelpColumns);
+  po::options_description all(kHelpColumns), shown(kHelpColumns);
   std::vector<std::string> names;
   for (auto each = options_.begin(); each != options_.end();) {
     const std::string& title = each->heading;
@@ -120,6 +124,7 @@ Operands CommandLine::parse(bool stopsAtOperand) const {
       }
     }
     all.add(group);
+    if (!title.empty()) shown.add(group);
   }
 
   std::vector<std::string> rest;
@@ -144,7 +149,7 @@ Operands CommandLine::parse(bool stopsAtOperand) const {
   }
 
   if (std::ranges::count(parsed, "help", &po::option::string_key) != 0) {
-    throw HelpRequest{(std::ostringstream() << all).str()};
+    throw HelpRequest{(std::ostringstream() << shown).str()};
   }
   Operands operands;
   for (const po::option& given : parsed) {

@@ -33,6 +33,8 @@ class CommandLine {
   void heading(std::string title);
 
   void flag(std::string name, bool& given, std::string help);
+  /// For calls that Stickler makes to itself. The help does not show it.
+  void internalOption(std::string name, std::string& value);
   /// The handler is called for each use, in order. It may throw a UserError that says what is wrong with the value.
   void option(std::string name, std::string valueName, Handler handler, std::string help);
   void option(std::string name, std::string valueName, std::string& value, std::string help);

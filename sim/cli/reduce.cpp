@@ -14,7 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Where each source's reduced copy goes. None is ever a source, or the same as another.
-std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, const fs::path& output) {
+std::map<fs::path, fs::path> planOutputs(const toolchain::BuildOptions& options, const fs::path& output) {
+  const toolchain::Project project = toolchain::loadProject(options);
+  const std::vector<fs::path> inputs = toolchain::inputsOf(options);
   const bool isFolder = output.empty() || project.units.size() > 1 || fs::is_directory(output);
   if (isFolder && !output.empty()) fs::create_directories(output);
   std::map<fs::path, fs::path> outputs;
@@ -25,7 +27,7 @@ std::map<fs::path, fs::path> planOutputs(const toolchain::Project& project, cons
         fmt::format("{}{}.reduced{}", unit.source.stem().string(), number > 1 ? fmt::format("-{}", number) : "",
                     unit.source.extension().string());
     const fs::path& file = outputs[unit.original] = isFolder ? output / name : output;
-    for (const toolchain::Unit& each : project.units) refuseToReplace(each.source, file);
+    for (const fs::path& input : inputs) refuseToReplace(input, file);
     // A path that cannot be written must not waste a reduction.
     const OutputFile trial(file.string());
   }
@@ -44,7 +46,7 @@ int reduceCommand(CommandLine& line) {
   const std::optional<toolchain::Lead> lead = triage.findLead();
   if (!lead) return Triage::kNoFinding;
 
-  const std::map<fs::path, fs::path> outputs = planOutputs(toolchain::loadProject(triage.job().build), output);
+  const std::map<fs::path, fs::path> outputs = planOutputs(triage.job().build, output);
   // Saved as it goes, so that Ctrl-C loses little.
   const auto save = [&](const fs::path& source, const std::string& text) {
     if (outputs.at(source) != "-") writeFile(outputs.at(source), text);

@@ -6,6 +6,7 @@
 
 #include "cli/report_output.h"
 #include "support/terminal.h"
+#include "toolchain/project.h"
 #include "toolchain/triage/judge.h"
 
 namespace stickler::cli {
@@ -31,14 +32,14 @@ std::optional<toolchain::Lead> Triage::findLead() const {
 }
 
 std::unique_ptr<OutputFile> Triage::openOutput(const std::string& path) const {
-  return openReport(path, job_.build.sources, options_.machine);
+  return openReport(path, toolchain::inputsOf(job_.build), options_.machine);
 }
 
 void ReducerOptions::declare(CommandLine& line) {
   line.option("time-limit", "SECONDS", seconds, "stop reducing after this long, with the best so far (default: 600)");
   line.option("jobs,j", "N", jobs, "variants to try at once (default: one for each core)");
-  line.option("judge", "FILE", brief, "internal: the reducer passes this and --variant when it calls back");
-  line.option("variant", "FILE", variant, "internal");
+  line.internalOption("judge", brief);
+  line.internalOption("variant", variant);
 }
 
 toolchain::Job ReducerOptions::reduce(const std::string& command, const CommandLine& line, const Triage& triage,

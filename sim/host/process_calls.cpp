@@ -199,12 +199,16 @@ Result selectFiles(Process& process, const Arguments& arguments) {
 Result suspend(Process& process, const Arguments& arguments) { return awaitSignal(process, arguments[0]); }
 
 /// There is one thread, so nobody waits to be woken, and nobody can end a wait.
+template <TimeFields Fields>
 Result futex(Process& process, const Arguments& arguments) {
-  constexpr uint64_t kOperationMask = 0x7f, kWait = 0, kWaitOnBits = 9;
+  constexpr uint64_t kOperationMask = 0x7f, kWait = 0, kWaitOnBits = 9, kByCalendar = 0x100;
   const uint64_t operation = arguments[1] & kOperationMask;
   if (operation != kWait && operation != kWaitOnBits) return 0;
   if (process.guest.load(arguments[0], 4) != static_cast<uint32_t>(arguments[2])) return -EAGAIN;
-  return arguments[3] != 0 ? -ETIMEDOUT : awaitSignal(process, 0);
+  if (arguments[3] == 0) return awaitSignal(process, 0);
+  const uint64_t clock = (arguments[1] & kByCalendar) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+  const Result slept = sleepOnClock<Fields>(process, {clock, operation == kWaitOnBits ? 1U : 0U, arguments[3]});
+  return slept != 0 ? slept : -ETIMEDOUT;
 }
 
 Result setAction(Process& process, const Arguments& arguments) {
@@ -307,7 +311,7 @@ constexpr SystemCall kCalls[] = {
     {93, "exit", exitProgram},
     {94, "exit_group", exitProgram},
     {96, "set_tid_address", answer<Process::kId>},
-    {98, "futex", futex},
+    {98, "futex", futex<TimeFields::Words>},
     {99, "set_robust_list", answer<0>},
     {101, "nanosleep", sleepFor},
     {102, "getitimer", readTimer},
@@ -363,7 +367,7 @@ constexpr SystemCall kCalls[] = {
     {407, "clock_nanosleep_time64", sleepOnClock<TimeFields::Wide>},
     {413, "pselect6_time64", selectFiles<TimeFields::Wide>},
     {414, "ppoll_time64", pollFiles<TimeFields::Wide>},
-    {422, "futex_time64", futex},
+    {422, "futex_time64", futex<TimeFields::Wide>},
     {435, "clone3", refuseProcess},
 };
 

@@ -52,8 +52,10 @@ Entry readEntry(const json::object& object, const fs::path& databaseFolder) {
   return entry;
 }
 
-std::vector<Entry> readDatabase(fs::path path) {
-  if (fs::is_directory(path)) path /= "compile_commands.json";
+fs::path databaseFile(const fs::path& path) { return fs::is_directory(path) ? path / "compile_commands.json" : path; }
+
+std::vector<Entry> readDatabase(const fs::path& fileOrFolder) {
+  const fs::path path = databaseFile(fileOrFolder);
   const std::string text(withoutByteOrderMark(readFile(path)));
   std::vector<Entry> entries;
   try {
@@ -90,6 +92,14 @@ void requireFile(const fs::path& source) {
 }
 
 }  // namespace
+
+std::vector<fs::path> inputsOf(const BuildOptions& options) {
+  std::vector<fs::path> inputs = options.sources;
+  if (options.database.empty()) return inputs;
+  inputs.push_back(databaseFile(options.database));
+  for (const Entry& entry : readDatabase(options.database)) inputs.push_back(entry.unit.source);
+  return inputs;
+}
 
 Project loadProject(const BuildOptions& options) {
   const std::vector<Entry> entries = options.database.empty() ? std::vector<Entry>{} : readDatabase(options.database);

@@ -31,6 +31,9 @@ struct Project {
   Flags flags;
 };
 
+/// The sources that the options name, their compilation database, and the sources that it names.
+std::vector<std::filesystem::path> inputsOf(const BuildOptions& options);
+
 Project loadProject(const BuildOptions& options);
 
 }  // namespace stickler::toolchain

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -172,6 +173,10 @@ static void useClocks(void) {
   assert(elapsed > 1500000000 && elapsed < 1501000000 && time(NULL) > 1500000000);
   struct timespec nap = {0, 1000};
   assert(nanosleep(&nap, &nap) == 0 && nap.tv_nsec == 1000);
+  sem_t never;
+  const struct timespec deadline = {time(NULL) + 3};
+  sem_init(&never, 0, 0);
+  assert(sem_timedwait(&never, &deadline) == -1 && errno == ETIMEDOUT && time(NULL) == deadline.tv_sec);
 }
 
 __attribute__((noinline)) static void crash(volatile int* pointer) { *pointer = 1; }

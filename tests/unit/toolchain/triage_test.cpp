@@ -49,6 +49,19 @@ TEST_CASE("a bug report has all that a compiler engineer asks for") {
   }
 }
 
+TEST_CASE("no output replaces a compilation database, or a source that it names") {
+  const test::Workspace workspace;
+  const std::string source = workspace.write("a.c", "int main(void) {}");
+  const std::string database =
+      workspace.write("compile_commands.json", R"([{"directory": ".", "file": "a.c", "command": "clang-22 -c a.c"}])");
+  for (const std::string command : {"check", "build"}) {
+    for (const std::string& output : {source, database}) {
+      const test::Result result = stickler({command, "-p", database, "-o", output});
+      CHECK_MESSAGE(contains(result.err, "would replace"), command, result.err);
+    }
+  }
+}
+
 TEST_CASE("no output replaces a source") {
   const test::Workspace workspace;
   const std::string text = readFile(faulty("counter-read-merged.c"));
