@@ -81,7 +81,7 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
 
 Aligner::End Aligner::finishCandidate() {
   for (; candidate_.at(0) != nullptr; candidate_.tidy()) {
-    if (evidence_.mayBePlain(*candidate_.at(0))) {
+    if (evidence_.mayBePlain(*candidate_.at(0)) && !isUnexplained(evidence_, *candidate_.at(0))) {
       candidate_.drop();
     } else if (isFault(*candidate_.at(0))) {
       return *resolveTrap();
@@ -145,7 +145,7 @@ void Aligner::noteTrap(Role role, const Effect& trap) {
 std::optional<Aligner::End> Aligner::resolve() {
   const Effect& ours = *reference_.at(0);
   const Effect* theirs = candidate_.at(0);
-  if (recoverPassed()) return std::nullopt;
+  if (returnToPieces() || recoverPassed()) return std::nullopt;
   // Out of step, interrupts land anywhere, and all that they bring is a consequence.
   const bool isInterrupt =
       ours.kind == Effect::Kind::Interrupt || (theirs != nullptr && theirs->kind == Effect::Kind::Interrupt);
@@ -270,6 +270,7 @@ std::optional<Aligner::End> Aligner::edit() {
 }
 
 void Aligner::pass() {
+  if (isUnexplained(evidence_, *candidate_.at(0))) return gainCandidate();
   // It may be plain, but it is far more likely to be the access that has just gone missing.
   if (!missing_.empty() && matchesInRow_ < kMatchesToCloseGap) {
     const Effect &lost = missing_.back().effect, &theirs = *candidate_.at(0);
@@ -315,6 +316,21 @@ bool Aligner::recoverPassed() {
     accept(ours, effect);
   }
   return true;
+}
+
+// The search for an effect that turned out to be lost may have gone past the first pieces of the next access.
+bool Aligner::returnToPieces() {
+  if (freshlyPassed_ == 0 || matchesInRow_ != 0 || missing_.empty() || !isPiece(evidence_)) return false;
+  size_t distance = 0;
+  for (size_t back = 1; back <= freshlyPassed_ && candidate_.before(back) != nullptr; ++back) {
+    const auto& [effect, position] = passed_[passed_.size() - back];
+    if (position == reference_.position() || effect.retired != candidate_.before(back)->retired) break;
+    if (mayBeOfAccess(evidence_, 0, effect)) distance = back;
+  }
+  candidate_.rewind(distance);
+  passed_.erase(passed_.end() - static_cast<ptrdiff_t>(distance), passed_.end());
+  freshlyPassed_ -= distance;
+  return distance != 0;
 }
 
 bool Aligner::recoverHoisted() {
@@ -390,7 +406,16 @@ bool Aligner::isTorn() const {
 bool Aligner::isPassedPiece() const {
   const Effect& ours = *reference_.at(0);
   if (passed_.empty() || !isPiece(evidence_)) return false;
-  if (evidence_.watchlist.isUnnamed(ours.subject)) return freshlyPassed_ != 0;
+  if (evidence_.watchlist.isUnnamed(ours.subject)) {
+    // Scalars that only share a place in the source, as in a constructor, need more than any access at all.
+    const VolatileSite* site = evidence_.watchlist.siteAt(ours.pc);
+    return std::any_of(passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_), passed_.end(),
+                       [&](const Passed& passed) {
+                         return site == nullptr || site->whole ||
+                                (evidence_.matcher.mayBeOnSameLine(ours, passed.effect) &&
+                                 !evidence_.candidateLocator.frameOf(passed.effect).file.empty());
+                       });
+  }
   // Only one that came before the last match needs its line to show that it belongs here.
   const auto isAlike = [&](const Passed& passed) {
     const Effect& theirs = passed.effect;

@@ -71,6 +71,7 @@ class Aligner {
   std::optional<End> resolveTrap();
   std::optional<End> edit();
   bool recoverPassed();
+  bool returnToPieces();
   bool recoverHoisted();
   bool recoverNarrowed();
   bool isTorn() const;

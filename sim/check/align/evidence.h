@@ -33,8 +33,10 @@ struct Evidence {
   bool mayBePlain(const Effect& effect) const {
     if (effect.optional) return true;
     if (subjects().kindOf(effect.subject) != Subject::Kind::Local) return false;
-    const image::Layout& layout = *subjects()[effect.subject].layout;
-    return !layout.isScalar() || raw(effect.subject) >= homes.size() || homes[raw(effect.subject)] != homeOf(effect);
+    return !subjects()[effect.subject].layout->isScalar() || !isAtHome(effect);
+  }
+  bool isAtHome(const Effect& effect) const {
+    return raw(effect.subject) < homes.size() && homes[raw(effect.subject)] == homeOf(effect);
   }
   static Home homeOf(const Effect& effect) { return {effect.address - effect.offset, effect.frame}; }
 

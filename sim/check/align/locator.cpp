@@ -146,7 +146,7 @@ bool Locator::constructsAt(const Effect& effect, const Effect& other) const {
     if (isConstructor(stack[level].function) && stack[level + 1] == frameOf(other)) return true;
   }
   // The constructors of members may be nested more deeply than an effect records.
-  return stack.size() > effect.callers.size() &&
+  return stack.size() > effect.callers.size() && effect.frame < other.frame &&
          std::ranges::all_of(stack, [](const SourceFrame& frame) { return isConstructor(frame.function); });
 }
 

@@ -34,6 +34,10 @@ class Lookahead {
     head_ += count;
     position_ += count;
   }
+  void rewind(size_t count) {
+    head_ -= count;
+    position_ -= count;
+  }
   void tidy();
 
  protected:

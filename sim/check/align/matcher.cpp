@@ -52,13 +52,20 @@ bool Matcher::mayStandFor(const Effect& reference, const Effect& candidate) cons
   using enum Subject::Kind;
   if (!sameShape(reference, candidate)) return false;
   const Subject::Kind ours = subjects_.kindOf(reference.subject), theirs = subjects_.kindOf(candidate.subject);
-  if (ours == Memory) return theirs == Memory || theirs == Local || (theirs == Global && candidate.optional);
+  if (ours == Memory && theirs == Memory) {
+    return onSameLine(reference, candidate) ||
+           !watchlist_.isInLibrary(candidate.pc, unqualified(reference_.framesAt(reference.pc).front().function));
+  }
+  if (ours == Memory) return theirs == Local || (theirs == Global && candidate.optional);
   if (ours != Local) return false;
   // Functions that were folded into one, and blocks that were merged, keep the names of only one of them.
-  if (theirs == Local) return reference.subject != candidate.subject || candidate.optional;
+  if (theirs == Local) {
+    return candidate.optional ||
+           (reference.subject != candidate.subject && !watchlist_.isInScope(candidate.subject, reference.pc));
+  }
   if (theirs != Memory || isSymbol(candidate_.pointee(raw(candidate.address)))) return false;
   if (watchlist_.mayHoldLocal(candidate.pc, reference.subject)) return true;
-  return !watchlist_.isInLibrary(candidate.pc, reference.subject) &&
+  return !watchlist_.isInLibrary(candidate.pc, subjects_[reference.subject].scope) &&
          (watchlist_.isUnnamed(reference.subject) || mayBeOnSameLine(reference, candidate) ||
           isInCaller(reference_, reference, candidate_, candidate));
 }

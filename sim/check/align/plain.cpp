@@ -56,6 +56,8 @@ bool isLookalike(const Evidence& evidence, const Effect& ours, const Effect& the
           : !(matcher.samePlace(ours, theirs) || matcher.same(ours, theirs)) || isOtherPiece(evidence, ours, theirs)) {
     return false;
   }
+  if (evidence.watchlist.isUnnamed(ours.subject) && matcher.onSameLine(ours, theirs)) return false;
+
   // The candidate must have as many true ones as the reference, before either does anything but use its frames.
   const auto goesOn = [&](const Effect* effect) {
     return effect != nullptr && (effect->optional || mayBeInFrame(evidence, *effect));
@@ -85,6 +87,24 @@ bool mayBeInitialiser(const Evidence& evidence, const Effect& theirs) {
     if (initialises(evidence.reference.before(distance)) || initialises(evidence.reference.at(distance))) return true;
   }
   return false;
+}
+
+bool isUnexplained(const Evidence& evidence, const Effect& theirs) {
+  if (theirs.optional || !evidence.isAtHome(theirs)) return false;
+  const auto isAlike = [&](const Effect* ours) {
+    return ours != nullptr && ours->kind == theirs.kind && Matcher::overlap(*ours, theirs);
+  };
+  const auto isItsOwn = [&](const Effect& ours) {
+    const bool isOther = !Matcher::identical(ours, theirs);
+    return !ours.optional && Matcher::sameShape(ours, theirs) && !evidence.watchlist.isCopyOrPlain(ours.pc) &&
+           (isOther || !evidence.matcher.mayBeOnSameLine(ours, theirs));
+  };
+  for (size_t distance = 0; distance < kHoistReach; ++distance) {
+    const Effect *earlier = evidence.reference.before(distance + 1), *later = evidence.reference.at(distance);
+    if (isAlike(earlier) && !isItsOwn(*earlier)) return false;
+    if (isAlike(later) && (!isItsOwn(*later) || evidence.matcher.same(*later, theirs))) return false;
+  }
+  return !evidence.candidateLocator.inCopyRoutine(theirs) && evidence.watchlist.knowsVolatileSites();
 }
 
 bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& theirs) {

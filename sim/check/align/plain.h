@@ -28,6 +28,10 @@ bool isLookalike(const Evidence& evidence, const Effect& ours, const Effect& the
 /// Nearby, the reference gives the same bytes their first value, with a store that a compiler may move or drop.
 bool mayBeInitialiser(const Evidence& evidence, const Effect& theirs);
 
+/// For an access to the volatile part of a local array or struct. Nothing nearby in the reference, such as a copy or an
+/// initialiser, accounts for it.
+bool isUnexplained(const Evidence& evidence, const Effect& theirs);
+
 /// For a candidate's access that may be plain. Its line may be wrong, so that counts against it only if an access with
 /// the right line comes before the reference's next line does.
 bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& theirs);

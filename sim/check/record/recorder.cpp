@@ -21,6 +21,10 @@ bool accessesMemory(const ir::Packet& packet) {
       packet.ops, [](const ir::Op& op) { return op.opcode == ir::Opcode::Load || op.opcode == ir::Opcode::Store; });
 }
 
+bool isAtomic(const ir::Packet& packet) {
+  return std::ranges::count(packet.instructions, ir::InstructionClass::Atomic, &ir::Instruction::kind) != 0;
+}
+
 /// Fills in the part of the access that falls in `range`, which starts `offset` bytes into the subject.
 void clip(Effect& effect, const machine::Access& access, AddressRange range, uint64_t offset) {
   effect.kind = access.isStore ? Kind::Write : Kind::Read;
@@ -182,8 +186,8 @@ bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier)
   } else if (access.isStore && variable.line == build_.debug.framesAt(usersPc(effect)).front().line) {
     // An initialiser is no access to volatile members, and clang makes it with plain stores for a volatile struct too.
     effect.optional |=
-        !variable.layout->isVolatile || (!variable.layout->isScalar() && watchlist_.knowsVolatileSites() &&
-                                         watchlist_.siteAt(usersPc(effect)) == nullptr && !variable.isParameter);
+        !variable.layout->isVolatile ||
+        (!variable.layout->isScalar() && watchlist_.siteAt(usersPc(effect)) == nullptr && !variable.isParameter);
   } else if (!effect.passesArgument && earlier == nullptr) {
     notePlainAccess(effect, access, *variable.layout);
   }
@@ -219,8 +223,8 @@ bool Recorder::recordStatics(const machine::Access& access) {
     if (isInitialisation(access)) return true;
     startingUp_ &= main_.has_value() || certainty != Certainty::Volatile;
     // An atomic operation on a byte, or a load of a packed struct, takes in whatever the linker put beside it.
-    const bool strays =
-        access.atomic ? effect.size != access.size : !access.isStore && effect.address != access.address;
+    const bool strays = (!access.isStore && effect.address != access.address) ||
+                        (effect.size != access.size && isAtomic(hart_.lift(effect.pc)));
     effect.optional = certainty != Certainty::Volatile || strays;
     if (!region.object->watched) notePlainAccess(effect, access, *region.object->layout);
     emit(effect);

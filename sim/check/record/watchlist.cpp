@@ -222,11 +222,19 @@ bool Watchlist::mayHoldLocal(GuestAddress pc, SubjectId local) const {
   return function != nullptr && function->instances.contains(subjects[local].scope);
 }
 
-bool Watchlist::isInLibrary(GuestAddress pc, SubjectId local) const {
+bool Watchlist::isInLibrary(GuestAddress pc, const std::string& function) const {
   if (!candidateIsDescribed_) return false;
-  const image::Function* function = candidate_.variables.functionAt(pc);
-  if (function != nullptr) return candidate_.isLibrary(*function);
-  return unqualified(candidate_.debug.framesAt(pc).back().function) != subjects[local].scope;
+  const image::Function* holder = candidate_.variables.functionAt(pc);
+  if (holder != nullptr) return !holder->instances.contains(function) && candidate_.isLibrary(*holder);
+  return unqualified(candidate_.debug.framesAt(pc).back().function) != function;
+}
+
+bool Watchlist::isInScope(SubjectId local, GuestAddress pc) const {
+  const image::Function* function = reference_.variables.functionAt(pc);
+  return function != nullptr && std::ranges::any_of(function->locals, [&](const image::LocalVariable& variable) {
+           return variable.name == subjects[local].name && variable.function == subjects[local].scope &&
+                  image::anyContains(variable.scope, pc);
+         });
 }
 
 bool Watchlist::isCopyOrPlain(GuestAddress pc) const {

@@ -60,8 +60,10 @@ class Watchlist {
   bool isUnnamed(SubjectId subject) const;
   /// The candidate's function at this pc is the one that declares the local, or has it inlined.
   bool mayHoldLocal(GuestAddress pc, SubjectId local) const;
-  /// The candidate's function at this pc is prebuilt, and the local is not its own.
-  bool isInLibrary(GuestAddress pc, SubjectId local) const;
+  /// The candidate's code at this pc is prebuilt, and is no copy of the function.
+  bool isInLibrary(GuestAddress pc, const std::string& function) const;
+  /// At this pc of the reference's, the local is in scope.
+  bool isInScope(SubjectId local, GuestAddress pc) const;
 
   /// The reference has accessed this volatile object through a plain lvalue. That is undefined, and the candidate's
   /// plain accesses to it cannot be told from its volatile ones.

@@ -33,6 +33,55 @@ TEST_CASE("a repeated write to a local is inserted") {
   CHECK(verdict.first() == "inserted error");
 }
 
+TEST_CASE("an added write to a local array is inserted") {
+  const Verdict verdict = checkVariants(R"(int main(void) {
+      volatile int table[4];
+      for (int index = 0; index < 4; index++) {
+        table[index] = index;
+        if (!REFERENCE) table[index] = 99;
+      }
+    })");
+  CHECK(verdict.first() == "inserted error");
+  CHECK(verdict.text("/findings/0/candidate/line") == "5");
+}
+
+TEST_CASE("one local does not stand for another that is in scope too") {
+  const Verdict verdict = checkVariants(R"(int main(void) {
+      volatile int left = 0;
+      volatile int right = 0;
+      if (REFERENCE) right = 1; else left = 1;
+    })");
+  CHECK(verdict.first() == "elided error");
+  CHECK(verdict.text("/findings/0/subject") == "right");
+}
+
+TEST_CASE("a lost store does not make the copy after it look lost too") {
+  const Verdict verdict = checkVariants(R"(
+    typedef struct { unsigned char hour, minute, second; unsigned short milli; unsigned day; } Time;
+    static volatile Time now = {1, 2, 3, 4, 5};
+    int main(void) {
+      Time plain = now;
+      volatile Time copy = plain;
+      copy.second++;
+      if (REFERENCE) copy.milli = 4;
+      now = copy;
+    })");
+  CHECK(verdict.first() == "elided error");
+  CHECK_MESSAGE(verdict.text("/findings/1/severity") != "error", verdict.result.out);
+}
+
+TEST_CASE("a constructor's own store of zero is no zero fill, however deep it lies") {
+  const Verdict verdict = checkVariants(R"(struct A { volatile int count; int plain; A() {
+      if (REFERENCE) count = 0;
+      count = 1; } };
+    struct B { A a; B() {} };
+    struct C { B b; C() {} };
+    struct D { C c; D() {} };
+    int main() { D d; })",
+                                        {}, "nested.cpp");
+  CHECK(verdict.first() == "elided error");
+}
+
 TEST_CASE("an initialiser that a local's member keeps is not taken for the write after it") {
   const Verdict verdict = checkVariants(R"(struct job { int id; volatile int state; volatile short result; };
     __attribute__((noinline)) void step(int n) {
