@@ -62,7 +62,16 @@ class Aligner {
     uint64_t position;
   };
 
+  static constexpr uint64_t kMatchesToCloseGap = 3;
+
+  template <typename Queue, typename Value>
+  static void pushBounded(Queue& queue, Value&& value, size_t most) {
+    if (queue.size() == most) queue.pop_front();
+    queue.push_back(std::forward<Value>(value));
+  }
+
   void discountZeroFill();
+  void match(const Effect& ours, const Effect& theirs);
   void accept(const Effect& reference, const Effect& candidate);
   void count(const Effect& reference);
   void noteDifference();
@@ -70,16 +79,22 @@ class Aligner {
   std::optional<End> resolve();
   std::optional<End> resolveTrap();
   std::optional<End> edit();
+  bool isTorn() const;
+
+  bool resolvePlain(const Effect& ours, const Effect& theirs);
+  void pass();
   bool recoverPassed();
   bool returnToPieces();
   bool recoverHoisted();
   bool recoverNarrowed();
-  bool isTorn() const;
   bool isPassedPiece() const;
   void takeAsPassed();
   /// The candidate has gone past the reference's next effect, among accesses that may be plain.
   bool hasPassedLaterEffect() const;
-  void pass();
+  std::deque<Passed>::const_iterator firstFresh() const {
+    return passed_.end() - static_cast<ptrdiff_t>(freshlyPassed_);
+  }
+
   void apply(const Stretch& stretch);
   void changeValue();
   void reportValue(const Effect& theirs);

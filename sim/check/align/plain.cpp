@@ -35,6 +35,11 @@ bool isSurelySame(const Evidence& evidence, const Effect& ours, const Effect& th
          firstEdit(evidence) == Edit::Changed;
 }
 
+bool isDoubtfulStandIn(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
+  const Matcher& matcher = evidence.matcher;
+  return !matcher.samePlace(ours, theirs) && matcher.same(ours, theirs) && !matcher.onSameLine(ours, theirs);
+}
+
 bool needsNoMatch(const Evidence& evidence, const Effect& ours, const Effect* theirs) {
   // Its counterpart, if there is one, may be plain too, and so is passed over.
   if (mayBeInFrame(evidence, ours)) return true;
@@ -51,11 +56,9 @@ bool isLookalike(const Evidence& evidence, const Effect& ours, const Effect& the
   const Matcher& matcher = evidence.matcher;
   if (evidence.subjects().kindOf(ours.subject) != Subject::Kind::Local || !evidence.mayBePlain(theirs)) return false;
   const bool isEqual = Matcher::identical(ours, theirs);
-  if (isEqual
-          ? ours.kind != Effect::Kind::Write || matcher.mayBeOnSameLine(ours, theirs)
-          : !(matcher.samePlace(ours, theirs) || matcher.same(ours, theirs)) || isOtherPiece(evidence, ours, theirs)) {
+  if (isEqual && (ours.kind != Effect::Kind::Write || matcher.mayBeOnSameLine(ours, theirs))) return false;
+  if (!(matcher.samePlace(ours, theirs) || matcher.same(ours, theirs)) || isOtherPiece(evidence, ours, theirs))
     return false;
-  }
   if (evidence.watchlist.isUnnamed(ours.subject) && matcher.onSameLine(ours, theirs)) return false;
 
   // The candidate must have as many true ones as the reference, before either does anything but use its frames.
@@ -90,21 +93,21 @@ bool mayBeInitialiser(const Evidence& evidence, const Effect& theirs) {
 }
 
 bool isUnexplained(const Evidence& evidence, const Effect& theirs) {
-  if (theirs.optional || !evidence.isAtHome(theirs)) return false;
+  if (theirs.optional || !evidence.isAtHome(theirs) || !evidence.watchlist.knowsVolatileSites()) return false;
   const auto isAlike = [&](const Effect* ours) {
     return ours != nullptr && ours->kind == theirs.kind && Matcher::overlap(*ours, theirs);
   };
+  // A scalar's volatile access has a counterpart of its own.
   const auto isItsOwn = [&](const Effect& ours) {
-    const bool isOther = !Matcher::identical(ours, theirs);
     return !ours.optional && Matcher::sameShape(ours, theirs) && !evidence.watchlist.isCopyOrPlain(ours.pc) &&
-           (isOther || !evidence.matcher.mayBeOnSameLine(ours, theirs));
+           (!Matcher::identical(ours, theirs) || !evidence.matcher.mayBeOnSameLine(ours, theirs));
   };
   for (size_t distance = 0; distance < kHoistReach; ++distance) {
     const Effect *earlier = evidence.reference.before(distance + 1), *later = evidence.reference.at(distance);
     if (isAlike(earlier) && !isItsOwn(*earlier)) return false;
     if (isAlike(later) && (!isItsOwn(*later) || evidence.matcher.same(*later, theirs))) return false;
   }
-  return !evidence.candidateLocator.inCopyRoutine(theirs) && evidence.watchlist.knowsVolatileSites();
+  return !evidence.candidateLocator.inCopyRoutine(theirs);
 }
 
 bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& theirs) {

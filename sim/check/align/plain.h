@@ -19,6 +19,9 @@ bool comesSoon(const Evidence& evidence, const Effect& theirs);
 /// One local may stand for another, but not lightly if the reference has that very access to come.
 bool isSurelySame(const Evidence& evidence, const Effect& ours, const Effect& theirs);
 
+/// Only its width and value say that it is the reference's access.
+bool isDoubtfulStandIn(const Evidence& evidence, const Effect& ours, const Effect& theirs);
+
 /// For an access of the reference's that may be plain. It must not use up what the next volatile one needs.
 bool needsNoMatch(const Evidence& evidence, const Effect& ours, const Effect* theirs);
 
