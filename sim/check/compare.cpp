@@ -35,6 +35,15 @@ Pass firstPass(Comparison& comparison) {
   return comparison.wide ? std::move(wide) : std::move(pass);
 }
 
+/// If the candidate has only dropped the call of the --until function, it goes on just as the reference would.
+void settleArrival(Comparison& comparison, Pass& pass) {
+  constexpr uint64_t kFurther = 64;
+  if (!pass.missesSymbol || pass.report.count(Severity::Error) != 0) return;
+  const Pass beyond = comparison.run({.effects = pass.report.effectsCompared + kFurther});
+  comparison.mustArrive = beyond.report.count(Severity::Error) != 0;
+  if (comparison.mustArrive) pass = comparison.run();
+}
+
 void addDisassembly(const Build& build, const run::Options& options, const std::vector<Site*>& sites) {
   if (sites.empty()) return;
   run::Simulator simulator(build.program, options);
@@ -106,8 +115,8 @@ void finish(const Comparison& comparison, Report& report) {
     const auto isFinal = [](const Finding& finding) {
       return finding.kind == FindingKind::UnitDisabled || finding.kind == FindingKind::IllegalPacket;
     };
-    if (std::ranges::none_of(report.findings, isFinal))
-      report.unchecked.push_back("the rest of the run, because " + report.reason);
+    report.unfinished = std::ranges::none_of(report.findings, isFinal);
+    if (report.unfinished) report.unchecked.push_back("the rest of the run, because " + report.reason);
     report.reason = report.help = "";
   }
   report.verdict = !report.reason.empty()                             ? Verdict::Inconclusive
@@ -143,6 +152,7 @@ Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<
   const Build referenceBuild(std::move(reference)), candidateBuild(std::move(candidate));
   Comparison comparison{.reference = &referenceBuild, .candidate = candidateBuild, .options = options};
   Pass pass = firstPass(comparison);
+  settleArrival(comparison, pass);
   const std::array counters{pass.report.referenceCounters, pass.report.candidateCounters};
 
   const std::vector<std::unique_ptr<Probe>> unfusers = discountContraction(comparison, pass);
@@ -150,6 +160,7 @@ Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<
   explainTraps(comparison, pass);
   discountPreemption(comparison, pass);
   findLostWaits(comparison, pass);
+  findStaleVariables(comparison, pass);
   locateOutput(comparison, pass);
   if (pass.report.count(Severity::Error) == 0) {
     findStaleBuffers(comparison, pass);

@@ -114,6 +114,8 @@ struct Report {
   uint64_t objects = 0, devices = 0, registers = 0, markers = 0;
   /// The comparison ended at the user's --until or --max-effects, and not with the program.
   bool stoppedEarly = false;
+  /// But for its errors, the verdict would be inconclusive.
+  bool unfinished = false;
   std::vector<std::string> unchecked;
   /// For an inconclusive verdict: why, and what to do about it.
   std::string reason;

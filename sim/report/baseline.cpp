@@ -41,7 +41,7 @@ Baseline compareWithBaseline(const check::Report& report, const EarlierFindings&
     }
   }
   // What could not be checked has not been shown to be fixed.
-  if (report.verdict == check::Verdict::Inconclusive) baseline.fixed.clear();
+  if (report.verdict == check::Verdict::Inconclusive || report.unfinished) baseline.fixed.clear();
   return baseline;
 }
 
@@ -50,7 +50,7 @@ int exitStatus(const check::Report& report, check::Severity failOn, const std::o
   for (size_t index = 0; index < report.findings.size(); ++index) {
     if (report.findings[index].severity <= failOn && !(baseline && baseline->known[index])) return 1;
   }
-  return 0;
+  return report.unfinished ? 2 : 0;
 }
 
 }  // namespace stickler::report

@@ -208,8 +208,8 @@ Explanation Explainer::explain(const Spin& spin) const {
     return {message,
             fmt::format("{}no interrupt can come; if a device should change it, declare one there in a board file",
                         noteOnStripping(program_))};
-  return {message, fmt::format("say what it reads in a board file, and pass that with --model:\n"
-                               "  device = [{{ kind = \"sequence\", base = {:#x}, width = {}, values = [0, {:#x}] }}]",
+  return {message, fmt::format("say what it reads in a board file, and pass that with --model: "
+                               "device = [{{ kind = \"sequence\", base = {:#x}, width = {}, values = [0, {:#x}] }}]",
                                raw(address), size, lowMask(std::min(size * 8U, 63U)))};
 }
 

@@ -18,6 +18,7 @@ void Landmarks::consider(const Effect& reference, const Effect& candidate) {
       fences.size() < kMostFences) {
     fences.push_back({reference, candidate});
   }
+  if (reference.kind == Effect::Kind::Interrupt && !firstInterrupt) firstInterrupt = {reference, candidate};
   if (comesEarly(reference, candidate)) earlyInterrupts.push_back({reference, candidate});
   following_ -= following_ != 0 ? 1 : 0;
   if (subjects_.kindOf(reference.subject) != Subject::Kind::Device) return;

@@ -36,6 +36,7 @@ class Landmarks {
   std::vector<Handover> handovers;
   /// Interrupts that the reference waited much longer for than the candidate could.
   std::vector<Pair> earlyInterrupts;
+  std::optional<Pair> firstInterrupt;
 
  private:
   void consider(const Effect& reference, const Effect& candidate);

@@ -41,8 +41,10 @@ class Runner {
 
  private:
   std::unique_ptr<LiveRun> start(Role role);
+  std::optional<uint64_t> maxEffects() const { return trial_.effects ? trial_.effects : options_.maxEffects; }
   void conclude(End end);
   bool candidateArrives();
+  bool hasParked(const run::Outcome& ending) const;
   void concludeReference(const run::Outcome& ending);
   void concludeCandidate(const run::Outcome& ending);
   void compareOutput(bool complete);
@@ -103,9 +105,9 @@ Runner::Runner(const Comparison& comparison, const Trial& trial, Pass& pass)
 
 std::unique_ptr<LiveRun> Runner::start(Role role) {
   const Build& build = role == Role::Reference ? *comparison_.reference : candidateBuild_;
-  LiveRun::Limits limits{options_.maxInstructions.value_or(kDefaultPackets), options_.maxEffects.value_or(UINT64_MAX)};
+  LiveRun::Limits limits{options_.maxInstructions.value_or(kDefaultPackets), maxEffects().value_or(UINT64_MAX)};
   if (trial_.packets) limits.packets = std::min(limits.packets, (*trial_.packets)[raw(role)]);
-  if (options_.untilSymbol) {
+  if (options_.untilSymbol && !trial_.effects) {
     limits.until = build.entryOf(*options_.untilSymbol);
     if (!limits.until && role == Role::Reference) {
       throw UserError(fmt::format("--until: the reference has no symbol '{}'", *options_.untilSymbol));
@@ -124,7 +126,7 @@ std::unique_ptr<LiveRun> Runner::start(Role role) {
 }
 
 void Runner::run() {
-  conclude(aligner_.run(options_.maxEffects.value_or(kDefaultEffects)));
+  conclude(aligner_.run(maxEffects().value_or(kDefaultEffects)));
   if (trial_.packets) {
     drain(*referenceRun_, reference_);
     drain(*candidateRun_, candidate_);
@@ -137,7 +139,7 @@ void Runner::conclude(End end) {
     case End::ReferenceEnded: concludeReference(*reference_.ending()); break;
     case End::CandidateStopped: concludeCandidate(*candidate_.ending()); break;
     case End::EffectLimit:
-      report_.stoppedEarly = options_.maxEffects.has_value();
+      report_.stoppedEarly = maxEffects().has_value();
       if (!report_.stoppedEarly)
         giveUp(fmt::format("the reference is still running after {} effects", kDefaultEffects), kLimitHelp);
       compareOutput(false);
@@ -163,8 +165,21 @@ void Runner::conclude(End end) {
 // A call of the --until function may have been dropped, and then what the candidate does after it is not extra.
 bool Runner::candidateArrives() {
   constexpr size_t kMostExtras = 64;
-  return candidate_.at(kMostExtras) == nullptr &&
-         (candidate_.ending()->kind == Ending::Paused || candidate_.ending()->kind == Ending::Trapped);
+  pass_.missesSymbol = candidate_.at(kMostExtras) != nullptr ||
+                       (candidate_.ending()->kind != Ending::Paused && candidate_.ending()->kind != Ending::Trapped);
+  return !pass_.missesSymbol || comparison_.mustArrive;
+}
+
+// Firmware that has done its work has no more effects to give. In the handler of a crash it has none either.
+bool Runner::hasParked(const run::Outcome& ending) const {
+  using enum ir::TrapCause;
+  if (ending.kind != Ending::Stuck || !maxEffects()) return false;
+  for (size_t back = 1; back <= Lookahead::kHistory && reference_.before(back) != nullptr; ++back) {
+    const Effect& effect = *reference_.before(back);
+    const auto cause = static_cast<ir::TrapCause>(effect.offset);
+    if (effect.kind == Effect::Kind::Trap) return cause != LoadFault && cause != StoreFault && cause != FetchFault;
+  }
+  return true;
 }
 
 void Runner::concludeReference(const run::Outcome& ending) {
@@ -181,9 +196,14 @@ void Runner::concludeReference(const run::Outcome& ending) {
   if (aborted)
     return giveUp("the reference aborted",
                   "look for a failed assertion; if the code needs optimisation to work, try --ref-flags -Og");
+  const bool parked = hasParked(ending);
+  // A candidate does not sleep by itself, so it would wait again and again.
+  const Effect* last = reference_.before(1);
+  if (parked && (last == nullptr || last->kind != Effect::Kind::Wait)) {
+    if (const End end = aligner_.finishCandidate(); end != End::ReferenceEnded) return conclude(end);
+  }
   compareOutput(false);
-  // Firmware that has parked itself has no more effects to give.
-  report_.stoppedEarly = ending.kind == Ending::Paused || (ending.kind == Ending::Stuck && options_.maxEffects);
+  report_.stoppedEarly = ending.kind == Ending::Paused || parked;
   if (report_.stoppedEarly) return;
   if (ending.kind == Ending::LimitReached) {
     giveUp(fmt::format("the reference is still running after {} instructions",
@@ -302,6 +322,7 @@ void Runner::collect() {
   pass_.fences = std::move(landmarks_.fences);
   pass_.handovers = std::move(landmarks_.handovers);
   pass_.earlyInterrupts = std::move(landmarks_.earlyInterrupts);
+  pass_.firstInterrupt = landmarks_.firstInterrupt;
   pass_.traps = aligner_.traps();
   pass_.floatUse = candidateRun_->recorder().floatUse();
   if (referenceRun_) {

@@ -31,6 +31,7 @@ struct Pass {
 
   Subjects subjects;
   std::vector<Pair> counterReads, fences, earlyInterrupts;
+  std::optional<Pair> firstInterrupt;
   std::vector<Handover> handovers;
   /// By Role: the first trap that was reported.
   std::array<std::optional<Effect>, 2> traps;
@@ -39,6 +40,8 @@ struct Pass {
   FloatUse floatUse;
   bool preempted = false;
   bool lostLocal = false;
+  /// The reference has reached --until, and the candidate is not about to.
+  bool missesSymbol = false;
 };
 
 /// How a further pass differs from the first.
@@ -50,6 +53,8 @@ struct Trial {
   /// With these, each build runs to its limit, whatever the other does.
   std::optional<std::array<uint64_t, 2>> packets;
   Delivery delivery = Delivery::AfterAsMuchWork;
+  /// In place of the user's --until and --max-effects.
+  std::optional<uint64_t> effects;
 };
 
 /// Two builds, ready to be run side by side as often as the rules need. Runs are deterministic.
@@ -62,6 +67,8 @@ struct Comparison {
 
   // What earlier passes have shown that all later ones need.
   bool wide = false;
+  /// The candidate has not merely dropped the call of the --until function.
+  bool mustArrive = false;
   std::array<std::vector<Probe*>, 2> probes;
 
   Pass run(const Trial& trial = {}) const;

@@ -295,15 +295,12 @@ bool Recorder::isInitialisation(const machine::Access& access) const {
   return startingUp_ && access.isStore && access.value == build_.initialValue(access.address, access.size);
 }
 
-// GCC builds the value of a volatile struct in a temporary, which it then takes for volatile too.
-bool Recorder::isInitialisersTemporary(const machine::Access& access) const {
+// GCC builds a struct's value, for an initialiser or to return it, in a temporary that it then takes for volatile too.
+bool Recorder::isTemporary(const machine::Access& access) const {
   const image::Function* function = build_.variables.functionAt(machine_.state.pc);
   if (function == nullptr || access.address < stack_.stackPointer() || access.address >= stack_.frame()) return false;
-  const auto isDeclaredHere = [&](const image::LocalVariable& variable) {
-    return variable.layout->isVolatile && !variable.layout->isScalar() &&
-           variable.line == build_.debug.framesAt(machine_.state.pc).front().line;
-  };
-  return std::ranges::any_of(function->locals, isDeclaredHere) && !stack_.localAt(access.address);
+  const auto hasNoFixedPlace = [](const image::LocalVariable& variable) { return variable.pieces.empty(); };
+  return std::ranges::none_of(function->locals, hasNoFixedPlace) && !stack_.localAt(access.address);
 }
 
 GuestAddress Recorder::usersPc(const Effect& effect) const {
@@ -328,7 +325,7 @@ void Recorder::recordUnnamed(const machine::Access& access) {
   Effect effect = stack_.stamp();
   fill(effect, access, raw(access.address));
   effect.subject = unnamed_;
-  effect.optional = role_ == Role::Candidate || isInitialisersTemporary(access);
+  effect.optional = role_ == Role::Candidate || isTemporary(access);
   emit(effect);
 }
 

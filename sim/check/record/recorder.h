@@ -76,7 +76,7 @@ class Recorder : public machine::Observer {
   void notePlainAccess(const Effect& effect, const machine::Access& access, const image::Layout& layout);
   bool isSpill(const machine::Access& access);
   bool isInitialisation(const machine::Access& access) const;
-  bool isInitialisersTemporary(const machine::Access& access) const;
+  bool isTemporary(const machine::Access& access) const;
   /// The call, if the effect is made by a library without debug info.
   GuestAddress usersPc(const Effect& effect) const;
   void emit(Effect& effect);

@@ -20,8 +20,10 @@ Finding describeSpin(const Evidence& evidence, Site loop, bool proven) {
     return finding;
   }
   Finding finding{FindingKind::Diverged, Severity::Error, "termination"};
+  const std::optional<run::Outcome>& ending = evidence.reference.ending();
+  const char* end = ending && ending->kind == run::Outcome::Kind::Paused ? "the --until symbol" : "its end";
   finding.message = fmt::format("{}, where the reference went on to {}", spins,
-                                next != nullptr ? "its " + evidence.phrase(*next) : "its end");
+                                next != nullptr ? "its " + evidence.phrase(*next) : end);
   finding.help = "a variable that an interrupt handler or a device changes must be `volatile`";
   finding.candidate = std::move(loop);
   if (next != nullptr) finding.remarks.push_back({"the reference goes on here", evidence.referenceSite()});

@@ -14,7 +14,12 @@ constexpr uint64_t kSampled = 5000;
 constexpr uint64_t kSuspiciousShrink = 50;
 constexpr unsigned kCostly = 3;
 /// In packets, and in work.
-constexpr uint64_t kEmptyRegion = 4, kLeastDeleted = 30;
+constexpr uint64_t kEmptyRegion = 4, kNearlyEmptyRegion = 16, kLeastDeleted = 30;
+
+bool isCostly(ir::InstructionClass kind) {
+  using enum ir::InstructionClass;
+  return kind == Multiply || kind == MultiplyHigh || kind == Divide || (kind >= FloatConvert && kind <= FloatSqrt);
+}
 
 /// How much of the source's arithmetic a packet does. Constants, moves and addresses are a compiler's own to place.
 unsigned workIn(const ir::Packet& packet, ir::Register stackPointer) {
@@ -22,8 +27,7 @@ unsigned workIn(const ir::Packet& packet, ir::Register stackPointer) {
   unsigned work = 0;
   for (size_t index = 0; index < packet.instructions.size(); ++index) {
     const ir::InstructionClass kind = packet.instructions[index].kind;
-    if (kind == Multiply || kind == MultiplyHigh || kind == Divide || (kind >= FloatConvert && kind <= FloatSqrt))
-      work += kCostly;
+    if (isCostly(kind)) work += kCostly;
     if (kind != Alu && kind != Shift) continue;
     const auto isVariable = [&](ir::Value value) {
       return value != ir::Value::None && packet.definition(value).opcode == ir::Opcode::Read &&
@@ -40,6 +44,9 @@ unsigned workIn(const ir::Packet& packet, ir::Register stackPointer) {
   return work;
 }
 
+/// A pc, and a region in which it ran.
+using Place = std::pair<GuestAddress, size_t>;
+
 /// Notes what runs in each region: region n lies between the counter reads n - 1 and n.
 class RegionProbe final : public Sampler {
  public:
@@ -53,10 +60,15 @@ class RegionProbe final : public Sampler {
 
   void beforePacket(const ir::Packet& packet) override {
     const size_t region = std::ranges::lower_bound(bounds_, run().state().retired) - bounds_.begin();
-    if (sampling()) work[{packet.pc, region}] += workIn(packet, run().simulator.hart().traits().stackPointer);
+    if (!sampling()) return;
+    work[{packet.pc, region}] += workIn(packet, run().simulator.hart().traits().stackPointer);
+    for (const ir::Instruction& instruction : packet.instructions) {
+      if (isCostly(instruction.kind)) costly[{packet.pc, region}] = instruction.kind;
+    }
   }
 
-  std::map<std::pair<GuestAddress, size_t>, uint64_t> work;
+  std::map<Place, uint64_t> work;
+  std::map<Place, ir::InstructionClass> costly;
 
  private:
   std::vector<uint64_t> bounds_;
@@ -67,6 +79,21 @@ using Line = std::pair<std::string, uint32_t>;
 Line lineAt(const Build& build, GuestAddress pc) {
   const image::SourceFrame& frame = build.debug.framesAt(pc).front();
   return {std::filesystem::path(frame.file).filename(), frame.line};
+}
+
+/// Hoisted code has no line. If the reference has such work only in the region after, that is where it comes from.
+Line originOf(const Comparison& comparison, const RegionProbe& ours, const RegionProbe& theirs, const Place& place) {
+  const Line own = lineAt(comparison.candidate, place.first);
+  if (own.second != 0 || !theirs.costly.contains(place)) return own;
+  const auto findAlike = [&](const RegionProbe& probe, size_t region) {
+    return std::ranges::find_if(probe.costly, [&](const auto& other) {
+      return other.first.second == region && other.second == theirs.costly.at(place);
+    });
+  };
+  const auto origin = findAlike(ours, place.second + 1);
+  const bool hasMoved = origin != ours.costly.end() && findAlike(ours, place.second) == ours.costly.end() &&
+                        findAlike(theirs, place.second + 1) == theirs.costly.end();
+  return hasMoved ? lineAt(*comparison.reference, origin->first.first) : own;
 }
 
 struct Escape {
@@ -106,7 +133,7 @@ void findEscaped(const Comparison& comparison, Pass& pass) {
 
   std::map<size_t, Escape> escapes;
   for (const auto& [place, work] : theirs.work) {
-    const auto home = homes.find(lineAt(comparison.candidate, place.first));
+    const auto home = homes.find(originOf(comparison, ours, theirs, place));
     if (home == homes.end() || home->first.second == 0 || work == 0) continue;
     const std::set<size_t>& regions = home->second.regions;
     const size_t region = *regions.begin();
@@ -134,6 +161,7 @@ void findEscaped(const Comparison& comparison, Pass& pass) {
                     {"and ends here", accessorCall(*comparison.reference, end)}},
     });
   };
+  std::set<size_t> reported;
   for (const auto& [region, escape] : escapes) {
     if (escape.outside == 0 ||
         (escape.inside != 0 && (escape.outside < kCostly || escape.outside * kCostly < escape.inside)))
@@ -141,15 +169,17 @@ void findEscaped(const Comparison& comparison, Pass& pass) {
     Finding& finding = report(region, Severity::Warning,
                               fmt::format("now runs {} them", escape.early ? "before" : "after"), escape.reference);
     finding.candidate = plainSite(comparison.candidate, escape.candidate);
+    reported.insert(region);
   }
 
   // Deleting unused work is a compiler's job, so it gets a mere note.
   for (const auto& [line, home] : homes) {
     const size_t region = *home.regions.begin();
-    if (home.regions.size() != 1 || region == 0 || region == reads.size() || escapes.contains(region)) continue;
-    const bool isEmpty = reads[region].candidate.retired - reads[region - 1].candidate.retired <= kEmptyRegion;
+    if (home.regions.size() != 1 || region == 0 || region == reads.size() || reported.contains(region)) continue;
+    const uint64_t left = reads[region].candidate.retired - reads[region - 1].candidate.retired;
+    const bool isEmpty = left <= (hasShrunk(reads[region - 1], reads[region]) ? kNearlyEmptyRegion : kEmptyRegion);
     if (!isEmpty || home.work < kLeastDeleted) continue;
-    escapes.try_emplace(region);
+    reported.insert(region);
     report(region, Severity::Note, "was deleted or folded", home.pc);
   }
 }

@@ -2,13 +2,18 @@
 
 #include <algorithm>
 
-#include "check/align/locator.h"
+#include "check/rules/rules.h"
 #include "check/rules/second_look.h"
 
 namespace stickler::check {
 namespace {
 
 constexpr uint64_t kWatchedPackets = 20'000;
+
+struct Poll {
+  std::string name;
+  Effect load;
+};
 
 /// Withholds an interrupt, and sees whether the program goes on without it.
 class Withholder final : public Sampler {
@@ -39,43 +44,47 @@ class Withholder final : public Sampler {
     loads |= lap_ && !access.isStore;
     const auto place = lap_ && !access.isStore ? run().build.variables.staticAt(access.address) : std::nullopt;
     if (!place || spins) return;
-    polled = place->variable->name + place->variable->layout->pathTo({place->offset, access.size});
-    poll = run().recorder().stack().stamp();
-    poll.address = access.address;
-    poll.value = access.value;
+    Poll& poll = polls[access.address];
+    poll = {place->variable->name + place->variable->layout->pathTo({place->offset, access.size}),
+            run().recorder().stack().stamp()};
+    poll.load.value = access.value;
   }
 
   bool goesOn = false, spins = false, loads = false;
   uint64_t lastRetired = 0;
-  std::string polled;
-  Effect poll;
+  std::map<GuestAddress, Poll> polls;
 
  private:
   const uint64_t start_;
   std::optional<machine::CpuState> lap_;
 };
 
-/// Lets the interrupt come, and sees whether it changes what a loop polls.
+/// Lets the interrupt come, and sees what it changes of all that a loop polls.
 class ChangeProbe final : public Sampler {
  public:
-  ChangeProbe(uint64_t retired, const Effect& poll) : Sampler(machine::kAllAccesses), poll_(poll) {
+  ChangeProbe(uint64_t retired, const std::map<GuestAddress, Poll>& polls)
+      : Sampler(machine::kAllAccesses), polls_(polls) {
     sample(retired, retired + kWatchedPackets);
   }
 
   void onAccess(machine::Access& access) override {
-    changes |= sampling() && access.isStore && access.address == poll_.address && access.value != poll_.value;
+    const auto poll = polls_.find(access.address);
+    if (changed == nullptr && sampling() && access.isStore && poll != polls_.end() &&
+        access.value != poll->second.load.value)
+      changed = &poll->second;
   }
 
-  bool changes = false;
+  const Poll* changed = nullptr;
 
  private:
-  const Effect poll_;
+  const std::map<GuestAddress, Poll>& polls_;
 };
 
-bool endsWait(const Comparison& comparison, const Pair& interrupt, const Effect& poll) {
-  ChangeProbe probe(interrupt.reference.retired, poll);
+const Poll* findChanged(const Comparison& comparison, const Pair& interrupt,
+                        const std::map<GuestAddress, Poll>& polls) {
+  ChangeProbe probe(interrupt.reference.retired, polls);
   comparison.run({.probes = {{{&probe}, {}}}, .packets = {{probe.end(), 0}}});
-  return probe.changes;
+  return probe.changed;
 }
 
 }  // namespace
@@ -89,19 +98,21 @@ void findLostWaits(const Comparison& comparison, Pass& pass) {
     comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
     const bool ended =
         !theirs.spins && theirs.lastRetired >= interrupt.candidate.retired && theirs.lastRetired + 1 < theirs.end();
-    if (!ours.spins || ours.goesOn || ours.polled.empty()) continue;
-    const bool neverLooks = theirs.spins && !theirs.loads && pass.report.count(Severity::Error) == 0 &&
-                            endsWait(comparison, interrupt, ours.poll);
-    if (!(theirs.goesOn || ended || neverLooks) || !reported.insert(ours.poll.pc).second) continue;
+    if (!ours.spins || ours.goesOn || ours.polls.empty()) continue;
+    const bool neverLooks = theirs.spins && !theirs.loads && pass.report.count(Severity::Error) == 0;
+    if (!theirs.goesOn && !ended && !neverLooks) continue;
+    const Poll* changed = findChanged(comparison, interrupt, ours.polls);
+    const Poll& poll = changed != nullptr ? *changed : ours.polls.begin()->second;
+    if ((changed == nullptr && !theirs.goesOn && !ended) || !reported.insert(poll.load.pc).second) continue;
     pass.report.findings.push_back({
         .kind = FindingKind::Diverged,
         .severity = Severity::Error,
-        .subject = ours.polled,
+        .subject = poll.name,
         .message = fmt::format("the reference waits in this loop until an interrupt changes {}, but the candidate {}",
-                               ours.polled, neverLooks ? "spins without reading it" : "does not wait"),
-        .help = fmt::format("{}a variable that an interrupt handler changes must be `volatile`",
-                            neverLooks ? "" : "a loop that does nothing volatile may be deleted; "),
-        .reference = plainSite(*comparison.reference, ours.poll.pc, ours.poll.callers),
+                               poll.name, neverLooks ? "spins without reading it" : "does not wait"),
+        .help =
+            fmt::format("{}{}", neverLooks ? "" : "a loop that does nothing volatile may be deleted; ", kSharedHelp),
+        .reference = plainSite(*comparison.reference, poll.load.pc, poll.load.callers),
     });
   }
 }

@@ -30,9 +30,14 @@ std::string quoteLine(std::string_view text, size_t at) {
   return start == text.size() ? "nothing" : quoted + '"';
 }
 
+constexpr const char* kFoldingHelp =
+    "a compiler may fold a call of the maths library more exactly than that computes it: try -fno-builtin, and then "
+    "look for undefined behaviour";
+
 struct Difference {
   std::string words;
   uint64_t offset = 0;
+  bool inFraction = false;
 };
 
 /// How the two differ, other than in the addresses that they print.
@@ -62,9 +67,10 @@ std::optional<Difference> differenceIn(const Matcher& matcher, const Output& ref
   }
   if (!complete) return std::nullopt;
   if (left != ours.size() || right != theirs.size()) {
+    const size_t point = ours.find_last_not_of("0123456789", left);
     return Difference{fmt::format("differs in line {}: {}, not {}", std::ranges::count(ours.substr(0, left), '\n') + 1,
                                   quoteLine(theirs, right), quoteLine(ours, left)),
-                      left};
+                      left, point != std::string_view::npos && ours[point] == '.'};
   }
   if (reference.tailHash == candidate.tailHash) return std::nullopt;
   return Difference{fmt::format("differs after its first {} bytes", ours.size()), UINT64_MAX};
@@ -126,7 +132,8 @@ std::optional<OtherOutput> findOtherOutput(const Matcher& matcher, const std::ma
                                : stream == 2 ? "standard error"
                                              : fmt::format("the output to file {}", stream);
       const std::string message = fmt::format("{} {}", name, difference->words);
-      return OtherOutput{{FindingKind::Diverged, Severity::Error, "output", 1, message, kUndefinedHelp},
+      return OtherOutput{{FindingKind::Diverged, Severity::Error, "output", 1, message,
+                          difference->inFraction ? kFoldingHelp : kUndefinedHelp},
                          {stream, difference->offset}};
     }
   }

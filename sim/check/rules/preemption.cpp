@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/align/locator.h"
+#include "check/rules/rules.h"
 #include "check/rules/second_look.h"
 
 namespace stickler::check {
@@ -33,7 +33,7 @@ void discountPreemption(const Comparison& comparison, Pass& pass) {
     finding.severity = Severity::Error;
     finding.message = fmt::format(
         "the candidate never makes this write to {}, which the reference makes after interrupts", finding.subject);
-    finding.help = "a variable that an interrupt handler changes must be `volatile`";
+    finding.help = kSharedHelp;
     finding.candidate.reset();
     return;
   }

@@ -48,6 +48,7 @@ Finding describeBrokenRule(const Evidence& evidence, bool inReference, bool inCa
 
 constexpr const char* kCopyHelp =
     "compilers lose `volatile` in casts and when they copy or pass a whole struct; access its members one by one";
+constexpr const char* kSharedHelp = "a variable that an interrupt handler changes must be `volatile`";
 constexpr const char* kUndefinedHelp =
     "no effect is out of place, so look for undefined behaviour: try -fno-strict-aliasing, -fwrapv and a sanitizer";
 

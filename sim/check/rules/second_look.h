@@ -21,6 +21,8 @@ void discountPreemption(const Comparison& comparison, Pass& pass);
 
 /// A loop that waits for an interrupt handler to set a plain variable, which the candidate has dropped.
 void findLostWaits(const Comparison& comparison, Pass& pass);
+/// A loop that does more than wait, and that the candidate runs without reading what a handler changes.
+void findStaleVariables(const Comparison& comparison, Pass& pass);
 /// Gives a difference in the output the line that printed it.
 void locateOutput(const Comparison& comparison, Pass& pass);
 void findStaleBuffers(const Comparison& comparison, Pass& pass);

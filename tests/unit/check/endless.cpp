@@ -1,0 +1,91 @@
+#include "verdict.h"
+
+namespace stickler::test {
+namespace {
+
+constexpr const char* kBoard = R"(#define REGISTER(n) ((volatile short*)0x10010000)[n]
+  #define MTIME (*(volatile unsigned long*)0x0200bff8)
+  #define MTIMECMP (*(volatile unsigned long*)0x02004000)
+  #define HANDLER __attribute__((interrupt, aligned(4)))
+  #define START(handler) __asm__ volatile("csrw mtvec, %0; csrs mie, %1; csrsi mstatus, 8" :: "r"(handler), "r"(0x80) : "memory")
+  #line 1
+)";
+
+Verdict checkEndless(const std::string& source, std::vector<std::string> options = {"--max-effects", "5000"}) {
+  return checkVariants(kBoard + source, std::move(options));
+}
+
+TEST_CASE("a candidate that never reaches the symbol has diverged") {
+  const Verdict verdict = checkEndless(R"(__attribute__((noinline)) void ready(void) { REGISTER(0) = 1; }
+    int main(void) {
+      for (int i = 0; !REFERENCE || i < 5; i++) REGISTER(1) = 7;
+      ready();
+      for (;;) {}
+    })",
+                                       {"--until", "ready"});
+  CHECK(verdict.first() == "diverged error");
+  CHECK(contains(verdict.text("/findings/0/message"), "--until"));
+}
+
+TEST_CASE("a call of the symbol that does nothing may be dropped") {
+  const Verdict verdict = checkEndless(R"(__attribute__((noinline)) void ready(void) {}
+    int main(void) {
+      REGISTER(0) = 1;
+      ready();
+      for (;;) REGISTER(1) = 7;
+    })",
+                                       {"--until", "ready"});
+  CHECK(verdict.first() == "clean");
+  CHECK(verdict.text("/effects_compared") == "1");
+}
+
+TEST_CASE("firmware that has parked itself is clean, unless the candidate does more first") {
+  CHECK(checkEndless("int main(void) { REGISTER(0) = 1; for (;;) {} }").first() == "clean");
+  CHECK(checkEndless(R"(int main(void) { REGISTER(0) = 1; for (;;) __asm__ volatile("wfi"); })").first() == "clean");
+  CHECK(checkEndless("int main(void) { if (!REFERENCE) REGISTER(0) = 1; for (;;) {} }").first() == "inserted error");
+}
+
+TEST_CASE("firmware that is parked by a crash is inconclusive") {
+  const Verdict verdict = checkEndless(R"(HANDLER void fault(void) { for (;;) {} }
+    int main(void) { START(fault); *(volatile int*)0x40021000 = 1; })");
+  CHECK(verdict.first() == "inconclusive");
+  CHECK(contains(verdict.text("/reason"), "0x40021000"));
+}
+
+TEST_CASE("a plain tick that a busy loop never reads again is an error, and no mere race") {
+  const std::string program = R"(static unsigned ticks;
+    HANDLER void tick(void) { MTIMECMP = MTIME + 2000; ticks++; }
+    int main(void) {
+      MTIMECMP = MTIME + 2000; START(tick);
+      while (ticks < 5) { REGISTER(1) = 7; BARRIER; }
+      for (;;) REGISTER(0) = 1;
+    })";
+  const Verdict stale = checkEndless("#define BARRIER\n#line 1\n" + program);
+  CHECK(stale.first() == "diverged error");
+  CHECK(stale.text("/findings/0/subject") == "ticks");
+  CHECK(stale.text("/findings/0/reference/line") == "5");
+  CHECK(checkEndless("#define BARRIER __asm__ volatile(\"\" ::: \"memory\")\n" + program).result.status == 0);
+}
+
+TEST_CASE("a lost wait names the variable that the handler changes") {
+  const Verdict verdict = checkEndless(R"(static struct { unsigned tail, head; } ring;
+    HANDLER void receive(void) { MTIMECMP = -1; ring.head++; }
+    int main(void) {
+      MTIMECMP = MTIME + 2000; START(receive);
+      while (ring.head == ring.tail) {}
+      REGISTER(0) = 1;
+    })");
+  CHECK(verdict.first() == "diverged error");
+  CHECK(verdict.text("/findings/0/subject") == "ring.head");
+}
+
+TEST_CASE("known errors do not make a run that could not be finished pass") {
+  const Workspace workspace;
+  const std::string program = "int main(void) { if (REFERENCE) REGISTER(0) = 1; REGISTER(1) = 2; END; }";
+  const std::string known = workspace.write("known.json", checkEndless("#define END\n" + program).result.out);
+  CHECK(checkEndless("#define END\n" + program, {"--baseline", known}).result.status == 0);
+  CHECK(checkEndless("#define END __builtin_abort()\n" + program, {"--baseline", known}).result.status == 2);
+}
+
+}  // namespace
+}  // namespace stickler::test
