@@ -37,10 +37,13 @@ Pass firstPass(Comparison& comparison) {
 
 /// If the candidate has only dropped the call of the --until function, it goes on just as the reference would.
 void settleArrival(Comparison& comparison, Pass& pass) {
-  constexpr uint64_t kFurther = 64;
+  // Any further, and it would meet faults and races that the user has not asked about.
+  constexpr uint64_t kFurther = 2;
   if (!pass.missesSymbol || pass.report.count(Severity::Error) != 0) return;
   const Pass beyond = comparison.run({.effects = pass.report.effectsCompared + kFurther});
-  comparison.mustArrive = beyond.report.count(Severity::Error) != 0;
+  comparison.mustArrive = std::ranges::any_of(beyond.report.findings, [](const Finding& finding) {
+    return finding.severity == Severity::Error && (finding.kind != FindingKind::Diverged || finding.candidate);
+  });
   if (comparison.mustArrive) pass = comparison.run();
 }
 

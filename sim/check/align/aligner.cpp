@@ -40,7 +40,7 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
     } else if (theirs != nullptr && isLookalike(evidence_, *ours, *theirs)) {
       pass();
     } else if (theirs != nullptr && isDoubtfulStandIn(evidence_, *ours, *theirs) && isPassedPiece()) {
-      takeAsPassed();
+      count(*ours);
     } else if (theirs != nullptr && freshlyPassed_ == 0 && isRepeatedElsewhere(*ours, reference_.at(1)) &&
                isElidedAmongRepeats(evidence_)) {
       loseReference(Severity::Error);

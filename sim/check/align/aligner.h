@@ -88,7 +88,6 @@ class Aligner {
   bool recoverHoisted();
   bool recoverNarrowed();
   bool isPassedPiece() const;
-  void takeAsPassed();
   /// The candidate has gone past the reference's next effect, among accesses that may be plain.
   bool hasPassedLaterEffect() const;
   std::deque<Passed>::const_iterator firstFresh() const {

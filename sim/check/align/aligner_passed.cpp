@@ -16,14 +16,15 @@ constexpr size_t kMostPassed = 1024;
 bool Aligner::resolvePlain(const Effect& ours, const Effect& theirs) {
   const Matcher& matcher = evidence_.matcher;
   if (!evidence_.mayBePlain(theirs)) return false;
-  if (!theirs.optional && comesSoon(evidence_, theirs) && !mayBeInitialiser(evidence_, theirs)) return false;
-  if (matcher.samePlace(ours, theirs) && !theirs.optional &&
-      (matcher.onSameLine(ours, theirs) || !mayBeInitialiser(evidence_, theirs))) {
+  const bool mayBeCopy = theirs.kind == Effect::Kind::Write && evidence_.watchlist.isCopied(theirs.subject);
+  if (!theirs.optional && !mayBeCopy && comesSoon(evidence_, theirs)) return false;
+  if (matcher.samePlace(ours, theirs) && !theirs.optional && (matcher.onSameLine(ours, theirs) || !mayBeCopy)) {
     changeValue();
   } else if (const auto stretch = mayBePiece(evidence_, ours, theirs) ? findPieces(evidence_) : std::nullopt) {
     apply(*stretch);
   } else if (evidence_.watchlist.isUnnamed(ours.subject) && isPassedPiece()) {
-    takeAsPassed();
+    // To search on for the piece's very shape would use up what later accesses need.
+    count(ours);
   } else {
     pass();
   }
@@ -181,12 +182,6 @@ bool Aligner::isPassedPiece() const {
     return evidence_.matcher.overlapOnLine(ours, passed.effect) ||
            (inSameAccess && isAlike(passed) && evidence_.matcher.mayBeOnSameLine(ours, passed.effect));
   });
-}
-
-// To search on for the piece's very shape would use up what later accesses need. But it may still come.
-void Aligner::takeAsPassed() {
-  reference_.makeNextOptional();
-  count(*reference_.at(0));
 }
 
 bool Aligner::hasPassedLaterEffect() const {

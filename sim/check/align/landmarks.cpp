@@ -7,13 +7,16 @@ namespace {
 
 constexpr size_t kMostFences = 32, kMostHandovers = 32, kMostFromOneSite = 2;
 constexpr size_t kMostEarlyInterrupts = 4;
-constexpr uint64_t kLeastWait = 32, kWaitFactor = 4;
+constexpr uint64_t kLeastWait = 32, kWaitFactor = 4, kLongestHandler = 1000;
 constexpr unsigned kSetUpEffects = 10;
 
 }  // namespace
 
 void Landmarks::consider(const Effect& reference, const Effect& candidate) {
-  if (reference.isCounter && counterReads.size() < kMostFences) counterReads.push_back({reference, candidate});
+  // A handler that reads the time to set the next tick does not measure the work that it has interrupted.
+  if (reference.kind == Effect::Kind::Interrupt) handlerEnd_ = reference.retired + kLongestHandler;
+  if (reference.isCounter && reference.retired >= handlerEnd_ && counterReads.size() < kMostFences)
+    counterReads.push_back({reference, candidate});
   if ((reference.kind == Effect::Kind::Marker || (reference.isCounter && !reference.isAccess())) &&
       fences.size() < kMostFences) {
     fences.push_back({reference, candidate});

@@ -50,6 +50,7 @@ class Landmarks {
   unsigned following_ = 0;
   size_t open_ = 0;
   bool justRead_ = false;
+  uint64_t handlerEnd_ = 0;
   std::pair<uint64_t, uint64_t> lastRetired_;
 };
 

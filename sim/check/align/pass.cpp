@@ -174,10 +174,15 @@ bool Runner::candidateArrives() {
 bool Runner::hasParked(const run::Outcome& ending) const {
   using enum ir::TrapCause;
   if (ending.kind != Ending::Stuck || !maxEffects()) return false;
+  // A handler's frames lie below that of the code which it has interrupted.
+  GuestAddress highestSince = referenceRun_ ? referenceRun_->recorder().stack().stamp().frame : GuestAddress{};
   for (size_t back = 1; back <= Lookahead::kHistory && reference_.before(back) != nullptr; ++back) {
     const Effect& effect = *reference_.before(back);
     const auto cause = static_cast<ir::TrapCause>(effect.offset);
-    if (effect.kind == Effect::Kind::Trap) return cause != LoadFault && cause != StoreFault && cause != FetchFault;
+    if (effect.kind == Effect::Kind::Trap)
+      return (cause != LoadFault && cause != StoreFault && cause != FetchFault) ||
+             (raw(effect.frame) != 0 && highestSince >= effect.frame);
+    highestSince = std::max(highestSince, effect.frame);
   }
   return true;
 }

@@ -82,39 +82,33 @@ bool isLookalike(const Evidence& evidence, const Effect& ours, const Effect& the
   return found == owed;
 }
 
-bool mayBeInitialiser(const Evidence& evidence, const Effect& theirs) {
-  const auto initialises = [&](const Effect* ours) {
-    return ours != nullptr && ours->optional && ours->kind == Effect::Kind::Write && Matcher::overlap(*ours, theirs);
-  };
-  for (size_t distance = 1; theirs.kind == Effect::Kind::Write && distance < kHoistReach; ++distance) {
-    if (initialises(evidence.reference.before(distance)) || initialises(evidence.reference.at(distance))) return true;
-  }
-  return false;
-}
-
 bool isUnexplained(const Evidence& evidence, const Effect& theirs) {
-  if (theirs.optional || !evidence.isAtHome(theirs) || !evidence.watchlist.knowsVolatileSites()) return false;
+  if (theirs.optional || !evidence.isAtHome(theirs) || !evidence.watchlist.knowsVolatileSites() ||
+      evidence.watchlist.isCopied(theirs.subject) || evidence.candidateLocator.inCopyRoutine(theirs)) {
+    return false;
+  }
   const auto isAlike = [&](const Effect* ours) {
     return ours != nullptr && ours->kind == theirs.kind && Matcher::overlap(*ours, theirs);
   };
-  // A scalar's volatile access has a counterpart of its own.
-  const auto isItsOwn = [&](const Effect& ours) {
-    return !ours.optional && Matcher::sameShape(ours, theirs) && !evidence.watchlist.isCopyOrPlain(ours.pc) &&
-           (!Matcher::identical(ours, theirs) || !evidence.matcher.mayBeOnSameLine(ours, theirs));
-  };
   for (size_t distance = 0; distance < kHoistReach; ++distance) {
     const Effect *earlier = evidence.reference.before(distance + 1), *later = evidence.reference.at(distance);
-    if (isAlike(earlier) && !isItsOwn(*earlier)) return false;
-    if (isAlike(later) && (!isItsOwn(*later) || evidence.matcher.same(*later, theirs))) return false;
+    // An earlier one may have been matched with a stand-in.
+    if (isAlike(earlier) &&
+        (!Matcher::sameShape(*earlier, theirs) ||
+         (Matcher::identical(*earlier, theirs) && evidence.matcher.mayBeOnSameLine(*earlier, theirs))))
+      return false;
+    if (isAlike(later) && (!Matcher::sameShape(*later, theirs) || evidence.matcher.same(*later, theirs))) return false;
   }
-  return !evidence.candidateLocator.inCopyRoutine(theirs);
+  return true;
 }
 
 bool mayBePiece(const Evidence& evidence, const Effect& ours, const Effect& theirs) {
   const Matcher& matcher = evidence.matcher;
   if (ours.subject != theirs.subject || evidence.subjects().kindOf(ours.subject) == Subject::Kind::Memory) return false;
-  if (matcher.mayBeOnSameLine(ours, theirs) || evidence.referenceLocator.inCopyRoutine(ours) ||
-      evidence.candidateLocator.inCopyRoutine(theirs)) {
+  if (matcher.mayBeOnSameLine(ours, theirs) && !evidence.candidateLocator.inCopyRoutine(theirs)) return true;
+  if (evidence.watchlist.isCopied(ours.subject) && !isPiece(evidence) && !matcher.onSameLine(ours, theirs))
+    return false;
+  if (evidence.referenceLocator.inCopyRoutine(ours) || evidence.candidateLocator.inCopyRoutine(theirs)) {
     return true;
   }
   if (!isPiece(evidence) || !mayBeOfAccess(evidence, 0, theirs)) return false;

@@ -28,11 +28,7 @@ bool needsNoMatch(const Evidence& evidence, const Effect& ours, const Effect* th
 /// The candidate's access looks like the reference's to a local, but the true one is still to come.
 bool isLookalike(const Evidence& evidence, const Effect& ours, const Effect& theirs);
 
-/// Nearby, the reference gives the same bytes their first value, with a store that a compiler may move or drop.
-bool mayBeInitialiser(const Evidence& evidence, const Effect& theirs);
-
-/// For an access to the volatile part of a local array or struct. Nothing nearby in the reference, such as a copy or an
-/// initialiser, accounts for it.
+/// For an access to the volatile part of a local array or struct. Nothing in the reference accounts for it.
 bool isUnexplained(const Evidence& evidence, const Effect& theirs);
 
 /// For a candidate's access that may be plain. Its line may be wrong, so that counts against it only if an access with

@@ -183,17 +183,27 @@ bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier)
     effect.optional |= mayPrecedeDeclaration(variable, hit->pc);
   } else if (certainty == Certainty::Plain) {
     return false;
-  } else if (access.isStore && variable.line == build_.debug.framesAt(usersPc(effect)).front().line) {
+  } else {
+    const bool initialises = access.isStore && isInitialiser(effect, *hit);
     // An initialiser is no access to volatile members, and clang makes it with plain stores for a volatile struct too.
     effect.optional |=
-        !variable.layout->isVolatile ||
-        (!variable.layout->isScalar() && watchlist_.siteAt(usersPc(effect)) == nullptr && !variable.isParameter);
-  } else if (!effect.passesArgument && earlier == nullptr) {
-    notePlainAccess(effect, access, *variable.layout);
+        initialises &&
+        (!variable.layout->isVolatile ||
+         (!variable.layout->isScalar() && watchlist_.siteAt(usersPc(effect)) == nullptr && !variable.isParameter));
+    if (!initialises && !effect.passesArgument && earlier == nullptr) notePlainAccess(effect, access, *variable.layout);
+    if (!variable.layout->isScalar() && (initialises || effect.optional || watchlist_.isCopyOrPlain(effect.pc)))
+      watchlist_.addCopy(effect.subject);
   }
   emit(effect);
   // An access that sticks out may be to another variable, which has the slot now.
   return role_ == Role::Reference || effect.size == access.size;
+}
+
+// A callee may make it too, by copying its result into the variable.
+bool Recorder::isInitialiser(const Effect& store, const FrameTracker::Hit& hit) const {
+  const auto declares = [&](GuestAddress pc) { return build_.debug.framesAt(pc).front().line == hit.variable->line; };
+  return declares(usersPc(store)) ||
+         (!hit.variable->layout->isVolatile && watchlist_.isCopyOrPlain(store.pc) && declares(hit.pc));
 }
 
 // A scope begins at its brace, but until a variable is declared its slot may be another's, and the debug info need not

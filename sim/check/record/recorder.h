@@ -67,6 +67,7 @@ class Recorder : public machine::Observer {
   void watch(const Watchlist::Object& object, image::Extent extent, bool isCast);
   void recordDevice(machine::Access& access);
   bool recordLocal(const machine::Access& access, const Effect* earlier);
+  bool isInitialiser(const Effect& store, const FrameTracker::Hit& hit) const;
   bool mayPrecedeDeclaration(const image::LocalVariable& variable, GuestAddress pc);
   bool recordStatics(const machine::Access& access);
   bool recordCast(const machine::Access& access);

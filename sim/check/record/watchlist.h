@@ -70,6 +70,11 @@ class Watchlist {
   void addPlainAccess(const Effect& effect) { reachedPlainly_.emplace(effect.subject); }
   bool isReachedPlainly(const Effect& effect) const { return reachedPlainly_.contains(effect.subject); }
 
+  /// The reference has initialised or copied this local as a whole, which a candidate may do in any way and at any
+  /// time.
+  void addCopy(SubjectId local) { copiedLocals_.insert(local); }
+  bool isCopied(SubjectId local) const { return copiedLocals_.contains(local); }
+
   /// The reference's volatile site that holds the pc.
   const VolatileSite* siteAt(GuestAddress pc) const;
   /// The compiler was asked, and does not take the reference's access at the pc for a volatile scalar's.
@@ -89,6 +94,7 @@ class Watchlist {
   const Build& reference_;
   const Build& candidate_;
   const bool candidateIsDescribed_;
+  std::set<SubjectId> copiedLocals_;
   ByName referenceNames_, candidateNames_;
   std::unordered_map<const image::StaticVariable*, Object> objects_;
   std::unordered_map<const image::StaticVariable*, std::vector<bool>> castBytes_;

@@ -10,67 +10,100 @@ namespace {
 
 /// Packets that are looked at on each side of an interrupt.
 constexpr uint64_t kSampled = 50'000;
-constexpr uint64_t kLeastPolls = 8;
+constexpr uint64_t kLeastPolls = 8, kMostSuspects = 4;
 
-/// Notes how the variables that interrupt handlers change are read outside them.
+/// How a plain variable, or a member of one, is read outside interrupt handlers.
+struct Use {
+  /// By a handler.
+  bool changed = false;
+  uint64_t loads = 0;
+  std::set<GuestAddress> pcs;
+  /// The last before the change, and the first after it.
+  std::optional<machine::Access> earlier;
+  std::optional<Effect> later;
+};
+
 class SharingProbe final : public Sampler {
  public:
-  struct Use {
-    /// Outside handlers: all of them, and those since a handler's store.
-    uint64_t loads = 0, laterLoads = 0;
-    bool changed = false;
-    Effect load;
-  };
-
   explicit SharingProbe(uint64_t retired) : Sampler(machine::kBeforePacket | machine::kAllAccesses) {
     sample(retired - std::min(retired, kSampled), retired + kSampled);
   }
 
   void onEffect(const Effect& effect) override {
-    if (sampling() && effect.kind == Effect::Kind::Interrupt && !resume_) resume_ = effect.pc;
+    if (sampling() && effect.kind == Effect::Kind::Interrupt && !resume_) resume_ = place();
   }
 
-  void beforePacket(const ir::Packet& packet) override {
-    if (packet.pc == resume_) resume_.reset();
+  void beforePacket(const ir::Packet& /*packet*/) override {
+    if (resume_ == place()) resume_.reset();
   }
 
   void onAccess(machine::Access& access) override {
-    const auto place = sampling() ? run().build.variables.staticAt(access.address) : std::nullopt;
-    if (!place || place->variable->layout->isVolatile) return;
-    Use& use = uses[place->variable];
+    const auto within = sampling() ? run().build.variables.staticAt(access.address) : std::nullopt;
+    if (!within || within->variable->layout->isVolatile) return;
+    Use& use = uses[within->variable->name + within->variable->layout->pathTo({within->offset, access.size})];
     use.changed |= resume_ && access.isStore;
     if (resume_ || access.isStore) return;
     ++use.loads;
-    if (use.changed && use.laterLoads++ == 0) use.load = run().recorder().stack().stamp();
+    use.pcs.insert(run().state().pc);
+    if (!use.changed) use.earlier = access;
+    if (use.changed && !use.later) use.later = run().recorder().stack().stamp();
   }
 
-  std::map<const image::StaticVariable*, Use> uses;
+  /// By name.
+  std::map<std::string, Use> uses;
 
  private:
+  using Place = std::pair<GuestAddress, GuestAddress>;
+  Place place() const { return {run().state().pc, run().recorder().stack().stackPointer()}; }
+
   /// While a handler runs: where it will return to.
-  std::optional<GuestAddress> resume_;
+  std::optional<Place> resume_;
 };
+
+/// Makes the reference go on seeing the value that it saw before the change.
+class Freezer final : public Probe {
+ public:
+  Freezer(std::set<GuestAddress> pcs, const machine::Access& load) : pcs_(std::move(pcs)), load_(load) {}
+
+  uint8_t interestIn(const ir::Packet& packet) override { return pcs_.contains(packet.pc) ? machine::kAllAccesses : 0; }
+
+  void onAccess(machine::Access& access) override {
+    if (!access.isStore && access.address == load_.address && pcs_.contains(run().state().pc))
+      access.value = load_.value;
+  }
+
+ private:
+  const std::set<GuestAddress> pcs_;
+  const machine::Access load_;
+};
+
+/// A reference that does not see the change either gets past the first difference.
+bool isExplainedBy(const Comparison& comparison, uint64_t difference, Freezer freezer) {
+  const Pass frozen = comparison.run({.probes = {{{&freezer}, {}}}, .effects = difference + kLeastPolls});
+  return frozen.divergence.effects.upper_bound(difference) == frozen.divergence.effects.begin();
+}
 
 }  // namespace
 
 // The builds differ as if by a race, but no timing could bring the candidate to see the change.
 void findStaleVariables(const Comparison& comparison, Pass& pass) {
-  if (!pass.firstInterrupt || !pass.divergence.any() || pass.report.count(Severity::Error) != 0) return;
+  if (!pass.firstInterrupt || pass.divergence.effects.empty() || pass.report.count(Severity::Error) != 0) return;
   SharingProbe ours(pass.firstInterrupt->reference.retired), theirs(pass.firstInterrupt->candidate.retired);
   comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
-  for (const auto& [variable, use] : ours.uses) {
-    const auto isStale = [&](const auto& other) {
-      return other.first->name == variable->name && other.second.changed && other.second.loads <= 1 &&
-             other.second.laterLoads == 0;
-    };
-    if (use.loads < kLeastPolls || use.laterLoads == 0 || std::ranges::none_of(theirs.uses, isStale)) continue;
+  uint64_t suspects = 0;
+  for (const auto& [name, use] : ours.uses) {
+    const Use& other = theirs.uses[name];
+    if (use.loads < kLeastPolls || !use.earlier || !use.later || !other.changed || other.loads > 1 || other.later)
+      continue;
+    if (++suspects > kMostSuspects) return;
+    if (!isExplainedBy(comparison, *pass.divergence.effects.begin(), {use.pcs, *use.earlier})) continue;
     pass.report.findings.push_back({
         .kind = FindingKind::Diverged,
         .severity = Severity::Error,
-        .subject = variable->name,
-        .message = fmt::format("an interrupt changes {}, but the candidate does not read it again", variable->name),
+        .subject = name,
+        .message = fmt::format("an interrupt changes {}, but the candidate does not read it again", name),
         .help = kSharedHelp,
-        .reference = plainSite(*comparison.reference, use.load.pc, use.load.callers),
+        .reference = plainSite(*comparison.reference, use.later->pc, use.later->callers),
     });
   }
 }

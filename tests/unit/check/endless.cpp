@@ -27,12 +27,12 @@ TEST_CASE("a candidate that never reaches the symbol has diverged") {
   CHECK(contains(verdict.text("/findings/0/message"), "--until"));
 }
 
-TEST_CASE("a call of the symbol that does nothing may be dropped") {
+TEST_CASE("a call of the symbol that does nothing may be dropped, and what follows it does not count") {
   const Verdict verdict = checkEndless(R"(__attribute__((noinline)) void ready(void) {}
     int main(void) {
       REGISTER(0) = 1;
       ready();
-      for (;;) REGISTER(1) = 7;
+      for (;;) { REGISTER(1) = 7; REGISTER(2) = 7; if (REFERENCE) REGISTER(3) = 7; }
     })",
                                        {"--until", "ready"});
   CHECK(verdict.first() == "clean");
@@ -50,6 +50,10 @@ TEST_CASE("firmware that is parked by a crash is inconclusive") {
     int main(void) { START(fault); *(volatile int*)0x40021000 = 1; })");
   CHECK(verdict.first() == "inconclusive");
   CHECK(contains(verdict.text("/reason"), "0x40021000"));
+  const Verdict handled = checkEndless(R"c(
+    HANDLER void skip(void) { __asm__ volatile("csrr t0, mepc; addi t0, t0, 4; csrw mepc, t0" ::: "t0"); }
+    int main(void) { START(skip); __asm__ volatile("lw zero, 64(zero)"); for (;;) {} })c");
+  CHECK_MESSAGE(handled.first() == "clean", handled.result.out);
 }
 
 TEST_CASE("a plain tick that a busy loop never reads again is an error, and no mere race") {
@@ -65,6 +69,25 @@ TEST_CASE("a plain tick that a busy loop never reads again is an error, and no m
   CHECK(stale.text("/findings/0/subject") == "ticks");
   CHECK(stale.text("/findings/0/reference/line") == "5");
   CHECK(checkEndless("#define BARRIER __asm__ volatile(\"\" ::: \"memory\")\n" + program).result.status == 0);
+}
+
+TEST_CASE("a race beside a dead read is laid neither at that variable, nor at the handler's reads of the time") {
+  const Verdict verdict = checkEndless(R"(static unsigned events;
+    static _Atomic unsigned phase;
+    unsigned gain = 3;
+    static void trace(unsigned value) {}
+    HANDLER void tick(void) { MTIMECMP = MTIME + 2000; REGISTER(3) = ++events; REGISTER(2) = phase; }
+    int main(void) {
+      MTIMECMP = MTIME + 2000; START(tick);
+      for (unsigned round = 0, x = 1; round < 20; round++) {
+        __asm__ volatile("csrci mstatus, 8" ::: "memory"); trace(events); __asm__ volatile("csrsi mstatus, 8" ::: "memory");
+        for (int i = 0; i < 100; i++) x = x * gain + i;
+        phase = round;
+        for (int i = 0; i < 100; i++) x = x * gain + i;
+        REGISTER(0) = x;
+      }
+    })");
+  CHECK_MESSAGE(verdict.first() == "clean", verdict.result.out);
 }
 
 TEST_CASE("a lost wait names the variable that the handler changes") {

@@ -45,6 +45,20 @@ TEST_CASE("an added write to a local array is inserted") {
   CHECK(verdict.text("/findings/0/candidate/line") == "5");
 }
 
+TEST_CASE("a long initialiser is neither inserted, nor taken for the write after it") {
+  for (const char* level : {"-O2", "-Os"}) {
+    const Verdict verdict = checkVariants(R"(unsigned seed = 5;
+      int main(void) {
+        for (int round = 0; round < 3; round++) {
+          volatile unsigned table[40] = {seed, 2};
+          table[round] = round;
+        }
+      })",
+                                          {"--cc", "riscv64-unknown-elf-gcc", "--", level});
+    CHECK_MESSAGE(verdict.first() == "clean", verdict.result.out);
+  }
+}
+
 TEST_CASE("one local does not stand for another that is in scope too") {
   const Verdict verdict = checkVariants(R"(int main(void) {
       volatile int left = 0;
