@@ -1,4 +1,4 @@
-"""Generates programs that use, one at a time, the members of records that mix volatile and plain scalars and bit-fields.
+"""Generates programs that use, one at a time, the members of records with volatile and plain scalars and bit-fields.
 
 Compilers make such an access in many shapes. No record is copied whole, so none of them may be lost.
 """
