@@ -13,7 +13,10 @@ __attribute__((noinline)) static int compare(const char* a, const char* b) {
   return *a - *b;
 }
 
-__attribute__((noinline)) static void assign(char* to, const char* from) { while ((*to++ = *from++)); }
+__attribute__((noinline)) static void assign(char* to, const char* from) {
+  while ((*to++ = *from++)) {
+  }
+}
 
 int main(void) {
   unsigned s = 3;

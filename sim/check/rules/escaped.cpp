@@ -83,7 +83,7 @@ Line lineAt(const Build& build, GuestAddress pc) {
 
 /// Hoisted code has no line. If the reference has such work only in the region after, that is where it comes from.
 Line originOf(const Comparison& comparison, const RegionProbe& ours, const RegionProbe& theirs, const Place& place) {
-  const Line own = lineAt(comparison.candidate, place.first);
+  Line own = lineAt(comparison.candidate, place.first);
   if (own.second != 0 || !theirs.costly.contains(place)) return own;
   const auto findAlike = [&](const RegionProbe& probe, size_t region) {
     return std::ranges::find_if(probe.costly, [&](const auto& other) {
