@@ -277,7 +277,12 @@ void Aligner::apply(const Stretch& stretch) {
     freshlyPassed_ = 0;
   } else {
     // Ours may have been plain, and theirs the volatile accesses that come next.
-    for (size_t index = 0; index < stretch.candidateEffects; ++index) pass();
+    const Effect* next = reference_.at(0);
+    const auto isNext = [&](const Effect& theirs) {
+      return next != nullptr && Matcher::identical(*next, theirs) && evidence_.matcher.onSameLine(*next, theirs) &&
+             !evidence_.matcher.onSameLine(*reference_.before(1), theirs);
+    };
+    for (size_t index = 0; index < stretch.candidateEffects && !isNext(*candidate_.at(0)); ++index) pass();
   }
 }
 
