@@ -97,7 +97,12 @@ std::vector<fs::path> inputsOf(const BuildOptions& options) {
   std::vector<fs::path> inputs = options.sources;
   if (options.database.empty()) return inputs;
   inputs.push_back(databaseFile(options.database));
-  for (const Entry& entry : readDatabase(options.database)) inputs.push_back(entry.unit.source);
+  try {
+    for (const Entry& entry : readDatabase(options.database)) inputs.push_back(entry.unit.source);
+  } catch (const UserError&) {
+    // The build says what is wrong with it, and by then a report can hold that.
+    return inputs;
+  }
   return inputs;
 }
 

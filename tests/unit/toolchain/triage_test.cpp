@@ -62,6 +62,14 @@ TEST_CASE("no output replaces a compilation database, or a source that it names"
   }
 }
 
+TEST_CASE("a broken compilation database still gives a script its report") {
+  const test::Workspace workspace;
+  const test::Result result =
+      stickler({"check", "-p", workspace.write("compile_commands.json", "{"), "--format", "json"});
+  CHECK(result.status == 2);
+  CHECK(contains(result.out, "is not a compilation database"));
+}
+
 TEST_CASE("no output replaces a source") {
   const test::Workspace workspace;
   const std::string text = readFile(faulty("counter-read-merged.c"));
