@@ -37,6 +37,8 @@ struct Block {
   /// How many leading packets generated code can run.
   size_t compilablePackets = 0;
 
+  /// A bit for each packet that has been seen to access plain bytes close to watched ones. It only steers the JIT.
+  uint64_t besideWatches = 0;
   /// Counts up to promotion while interpreted, and down to it while profiled.
   uint32_t heat = 0;
   uint8_t timesOptimised = 0;

@@ -136,10 +136,12 @@ bool Interpreter::access(const ir::Op& op, uint64_t& result) {
 
   machine::Machine& machine = context_.machine;
   systemChanged_ |= access.device != nullptr;
+  const bool mayBeWatched = (machine.memory.flagsAt(access.address) & machine::kSpecial) != 0;
   if (access.device != nullptr || (interest_ & machine::kAllAccesses) != 0 ||
-      ((machine.memory.flagsAt(access.address) & machine::kSpecial) != 0 &&
-       machine.isWatched({access.address, access.size}))) {
+      (mayBeWatched && machine.isWatched({access.address, access.size}))) {
     machine.observer().onAccess(access);
+  } else if (mayBeWatched && !context_.memory.isInPlainLine(access.address)) {
+    context_.position.block->besideWatches |= uint64_t{1} << context_.position.packet;
   }
   result = ir::filled(access.value, form);
   return true;

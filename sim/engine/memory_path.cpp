@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <utility>
 
 #include "support/bits.h"
 
@@ -11,6 +13,7 @@ namespace {
 using machine::Memory;
 
 constexpr unsigned kUncachedLineBits = 5;
+constexpr size_t kMeasuredBytes = 1U << 16;
 
 uint8_t permissionFor(bool writes) { return writes ? machine::kWritable : machine::kReadable; }
 
@@ -25,7 +28,9 @@ MemoryPath::MemoryPath(machine::Machine& machine, timing::Core& core, ir::Width 
       addressLimit_(addressWidth == ir::Width::Bits32 ? uint64_t{1} << 32 : Memory::kAddressLimit),
       lineBits_(dataCache_ != nullptr ? dataCache_->lineBits : kUncachedLineBits),
       filter_(dataCache_ != nullptr ? dataCache_->filter
-                                    : timing::allocateFilter(machine.memory, addressLimit_, lineBits_)) {}
+                                    : timing::allocateFilter(machine.memory, addressLimit_, lineBits_)),
+      excess_(machine.memory.arrayNear<uint8_t>(kMeasuredBytes)),
+      measuredLines_(machine.memory.arrayNear<uint32_t>(kMeasuredBytes >> lineBits_)) {}
 
 void MemoryPath::fetchLines(const ir::Packet& packet) {
   const unsigned bits = instructionCache_->lineBits;
@@ -45,11 +50,25 @@ void MemoryPath::charge(GuestAddress address, uint8_t size, bool isStore) {
   uint8_t& settled = filter_[raw(address) >> lineBits_];
   if (settled != 0) return;
   core_.chargeAccess(address, size, isStore, false);
-  if (!skipsSettled_ || (dataCache_ != nullptr && !dataCache_->isSettled(address))) return;
+  if (!isSettled(address)) return;
 
   const uint64_t lineBytes = uint64_t{1} << lineBits_;
-  const AddressRange reach{GuestAddress{alignDown(raw(address), lineBytes)}, lineBytes + sizeof(uint64_t) - 1};
+  const AddressRange reach{GuestAddress{alignDown(raw(address), lineBytes)}, lineBytes + machine::kWidestAccess - 1};
   settled = (machine_.memory.flagsAt(address) & machine::kSpecial) == 0 || machine_.isPlain(reach);
+}
+
+bool MemoryPath::isSettled(GuestAddress address) const {
+  return skipsSettled_ && (dataCache_ == nullptr || dataCache_->isSettled(address));
+}
+
+void MemoryPath::markMixed(GuestAddress address) {
+  const auto line = static_cast<uint32_t>(raw(address) >> lineBits_);
+  const size_t part = line % measuredLines_.size();
+  uint8_t& displaced = filter_[std::exchange(measuredLines_[part], line)];
+  if (displaced == kMixedLine) displaced = 0;
+  machine_.measureExcess(GuestAddress{uint64_t{line} << lineBits_},
+                         excess_.subspan(part << lineBits_, size_t{1} << lineBits_));
+  filter_[line] = kMixedLine;
 }
 
 bool MemoryPath::perform(machine::Access& access) {
@@ -81,6 +100,7 @@ bool MemoryPath::admit(GuestAddress address, uint8_t size, bool writes, bool isS
   if ((first & last & permissionFor(writes)) == 0) return false;
   if ((first & machine::kSpecial) != 0 && !machine_.isPlain({address, size})) return false;
   charge(address, size, isStore);
+  if (filter_[raw(address) >> lineBits_] == 0 && isSettled(address)) markMixed(address);
   return true;
 }
 
@@ -89,7 +109,7 @@ void MemoryPath::takeChanges() {
     if (raw(range.base) >= addressLimit_ || range.size == 0) continue;
     const uint64_t last = raw(range.base) + std::min(range.size, addressLimit_ - raw(range.base)) - 1;
     // Writing only what is set leaves the filter's untouched pages unallocated.
-    std::replace(filter_ + (raw(range.base) >> lineBits_), filter_ + (last >> lineBits_) + 1, 1, 0);
+    std::replace_if(filter_ + (raw(range.base) >> lineBits_), filter_ + (last >> lineBits_) + 1, std::identity(), 0);
   }
   machine_.changedRanges.clear();
 }

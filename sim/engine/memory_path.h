@@ -7,10 +7,14 @@ namespace stickler::engine {
 
 /// Leads fetches and accesses through the timing model, and keeps the filters that let generated code skip it.
 ///
-/// A set byte in the data filter says that its line holds no device and no watch, and that an access would leave the
-/// timing model as it is. So one test serves the cache and the observer, and watching changes no counter.
+/// A set byte in the data filter says that an access to its line would leave the timing model as it is, and a positive
+/// one that the line holds no device and no watch either. So one test serves the cache and the observer, and watching
+/// changes no counter.
 class MemoryPath {
  public:
+  /// In the data filter: only some bytes of the line are plain, and `excess` says which.
+  static constexpr uint8_t kMixedLine = 0xff;
+
   MemoryPath(machine::Machine& machine, timing::Core& core, ir::Width addressWidth);
 
   void fetch(const ir::Packet& packet) {
@@ -30,6 +34,10 @@ class MemoryPath {
   /// Whether generated code must test the data filter at all.
   bool filtersData() const { return dataCache_ != nullptr || !skipsSettled_ || machine_.hasDevicesOrWatches(); }
   const uint8_t* dataFilter() const { return filter_; }
+  /// Machine::measureExcess for the mixed lines, by the low 16 bits of an address.
+  const uint8_t* excess() const { return excess_.data(); }
+  /// For an address that has just been accessed.
+  bool isInPlainLine(GuestAddress address) const { return filter_[raw(address) >> lineBits_] == 1; }
   unsigned dataLineBits() const { return lineBits_; }
   /// RAM lies below this address.
   uint64_t addressLimit() const { return addressLimit_; }
@@ -37,6 +45,8 @@ class MemoryPath {
  private:
   void fetchLines(const ir::Packet& packet);
   void charge(GuestAddress address, uint8_t size, bool isStore);
+  bool isSettled(GuestAddress address) const;
+  void markMixed(GuestAddress address);
 
   machine::Machine& machine_;
   timing::Core& core_;
@@ -46,6 +56,9 @@ class MemoryPath {
   const uint64_t addressLimit_;
   const unsigned lineBits_;
   uint8_t* const filter_;
+  const std::span<uint8_t> excess_;
+  /// The line that each part of `excess_` was last measured for.
+  const std::span<uint32_t> measuredLines_;
 };
 
 }  // namespace stickler::engine

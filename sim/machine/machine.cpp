@@ -32,7 +32,7 @@ Machine::Machine(model::Model hardware) : model(std::move(hardware)), state(memo
 
 void Machine::noteChange(AddressRange range) {
   // An access that starts just before the range can reach into it.
-  const uint64_t reach = std::min<uint64_t>(raw(range.base), sizeof(uint64_t) - 1);
+  const uint64_t reach = std::min<uint64_t>(raw(range.base), kWidestAccess - 1);
   const AddressRange affected{range.base - reach, range.size + reach};
   memory.markSpecial(affected);
   changedRanges.push_back(affected);
@@ -55,7 +55,10 @@ void Machine::watch(AddressRange range) {
   noteChange(range);
 }
 
-void Machine::unwatch(AddressRange range) { addDepth(watchDepths_, range, -1); }
+void Machine::unwatch(AddressRange range) {
+  addDepth(watchDepths_, range, -1);
+  noteChange(range);
+}
 
 bool Machine::isWatched(AddressRange range) const {
   const auto after = watchDepths_.upper_bound(range.base);
@@ -65,6 +68,24 @@ bool Machine::isWatched(AddressRange range) const {
 bool Machine::isPlain(AddressRange range) const {
   return !isWatched(range) &&
          std::ranges::none_of(devices_, [&](const Attachment& at) { return at.range.overlaps(range); });
+}
+
+void Machine::measureExcess(GuestAddress first, std::span<uint8_t> excess) const {
+  const AddressRange reach{first, excess.size() + kWidestAccess - 1};
+  const auto exclude = [&](GuestAddress from, GuestAddress to) {
+    const uint64_t start = std::max(from, first) - first, end = std::min<uint64_t>(to - first, excess.size());
+    for (uint64_t byte = start - std::min<uint64_t>(start, kWidestAccess); byte < end; ++byte)
+      excess[byte] = std::max<uint64_t>(excess[byte], kWidestAccess - (start - std::min(start, byte)));
+  };
+  std::ranges::fill(excess, 0);
+  auto step = watchDepths_.upper_bound(first);
+  if (step != watchDepths_.begin()) --step;
+  for (; step != watchDepths_.end() && step->first < reach.end(); ++step) {
+    if (step->second != 0) exclude(step->first, std::next(step)->first);
+  }
+  for (const Attachment& attached : devices_) {
+    if (attached.range.overlaps(reach)) exclude(attached.range.base, attached.range.end());
+  }
 }
 
 bool Machine::perform(Access& access) {

@@ -41,6 +41,9 @@ class Machine {
   bool isWatched(AddressRange range) const;
   /// No device or watch touches the range.
   bool isPlain(AddressRange range) const;
+  /// For each address from this one on, how many bytes a widest access there must shed to be plain.
+  void measureExcess(GuestAddress first, std::span<uint8_t> excess) const;
+  bool hasWatches() const { return everWatched_; }
   bool hasDevicesOrWatches() const { return !devices_.empty() || everWatched_; }
 
   /// Does a guest's load or store, on memory or a device, without timing or observation. False means a fault.
@@ -61,7 +64,7 @@ class Machine {
   /// What the engine must attend to after the running packet.
   enum Request : uint8_t { kStop = 1, kInvalidateCode = 2, kMemoryChanged = 4 };
   uint8_t requests = 0;
-  /// Ranges that are no longer plain memory, for the engine to take when it sees kMemoryChanged.
+  /// Ranges whose devices or watches have changed, for the engine to take when it sees kMemoryChanged.
   std::vector<AddressRange> changedRanges;
 
  private:

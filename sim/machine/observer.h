@@ -10,6 +10,8 @@ namespace stickler::machine {
 
 class Device;
 
+constexpr uint8_t kWidestAccess = sizeof(uint64_t);
+
 /// A load or store that succeeded.
 struct Access {
   GuestAddress address{};
@@ -80,6 +82,8 @@ enum Interest : uint8_t {
   kAfterPacket = 2,
   kAllAccesses = 4,
   kFloats = 8,
+  /// Beside kAllAccesses: they are effects, as those to watched memory are.
+  kAsIfWatched = 16,
 };
 
 /// Hears what the guest does, without changing any counter. Any hook may call Machine::requestStop.

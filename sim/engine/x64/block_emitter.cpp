@@ -1,6 +1,7 @@
 #include "engine/x64/block_emitter.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "engine/x64/emit_float.h"
 #include "engine/x64/emit_integer.h"
@@ -60,9 +61,12 @@ void BlockEmitter::emit(bool findsAccessRuns) {
   const auto eligible = std::span(block_.packets).first(std::min(block_.compilablePackets, block_.packets.size() - 1));
   findsAccessRuns = findsAccessRuns && context.memory.filtersData() && context.core.inlineTerms().accesses;
   for (uint32_t index = 0; index < block_.compilablePackets; index = packet_ + 1) {
-    const AccessRun run = findsAccessRuns ? findAccessRun(eligible.subspan(index), 1 << context.memory.dataLineBits(),
-                                                          context.traits.stackPointer)
-                                          : AccessRun{};
+    // A probe would not find the line of an access that lies beside a watch.
+    const size_t most = std::min<size_t>(eligible.size() - index, std::countr_zero(block_.besideWatches >> index));
+    const AccessRun run = findsAccessRuns
+                              ? findAccessRun(eligible.subspan(index, most), 1 << context.memory.dataLineBits(),
+                                              context.traits.stackPointer)
+                              : AccessRun{};
     run.packets != 0 ? emitAccessRun(index, run) : emitPackets(index, 1);
   }
 }

@@ -1,5 +1,7 @@
 #include "engine/x64/emit_memory.h"
 
+#include <algorithm>
+
 #include "support/bits.h"
 
 namespace stickler::engine::x64 {
@@ -13,6 +15,7 @@ using namespace asmjit::x86::regs;
 struct Address {
   std::optional<x86::Gp> base;
   int32_t offset = 0;
+  std::optional<uint64_t> known;
 
   x86::Mem operand(uint32_t size) const {
     return base ? x86::ptr(kBase, *base, 0, offset, size) : x86::ptr(kBase, offset, size);
@@ -29,6 +32,24 @@ x86::Mem filterEntry(Assembly& code) {
   const MemoryPath& memory = code.runtime.context.memory;
   code.sar(rcx, memory.dataLineBits());
   return code.element(memory.dataFilter(), rcx);
+}
+
+void testLine(Assembly& code, const Address& address) {
+  const MemoryPath& memory = code.runtime.context.memory;
+  if (!address.known) address.load(code, rcx);
+  code.cmp(address.known ? code.near(memory.dataFilter()[*address.known >> memory.dataLineBits()]) : filterEntry(code),
+           kZeroByte);
+}
+
+/// For an address in a mixed line, "above" means that the access is not plain.
+void testBytes(Assembly& code, const Address& address, uint8_t size) {
+  const uint8_t* excess = code.runtime.context.memory.excess();
+  if (!address.known) {
+    address.load(code, rcx);
+    code.movzx(ecx, cx);
+  }
+  code.cmp(address.known ? code.near(excess[zeroExtend(*address.known, 16)]) : code.element(excess, rcx),
+           machine::kWidestAccess - size);
 }
 
 class AccessEmitter {
@@ -67,9 +88,9 @@ class AccessEmitter {
     const auto offset = static_cast<int32_t>(op_.immediate);
     if (const Location base = block_.at(op_.a); base.is(Kind::Constant)) {
       const uint64_t address = zeroExtend(base.number + op_.immediate, ir::bitsOf(op_.width));
-      if (address <= INT32_MAX) return {std::nullopt, static_cast<int32_t>(address)};
+      if (address <= INT32_MAX) return {std::nullopt, static_cast<int32_t>(address), address};
       address < memory_.addressLimit() ? code_.mov(rax, address) : code_.jmp(leave());
-      return {rax};
+      return {rax, 0, std::min(address, memory_.addressLimit())};
     }
     Address address{block_.inRegister(op_.a, rax), offset};
     if (op_.width == ir::Width::Bits32) {
@@ -113,17 +134,29 @@ class AccessEmitter {
     };
     if (!block_.context.core.inlineTerms().accesses) return miss();
 
-    if (address.base) {
-      address.load(code_, rcx);
-      code_.cmp(filterEntry(code_), kZeroByte);
-    } else {
-      code_.cmp(code_.near(memory_.dataFilter()[address.offset >> memory_.dataLineBits()]), kZeroByte);
-    }
-    const Label admitted = code_.newLabel();
-    code_.je(code_.cold([&code = code_, miss, admitted] {
+    const Label admitted = code_.newLabel(), missing = code_.newLabel();
+    const bool expectsMixed = code_.runtime.mode.hasWatches && block_.isBesideWatch();
+    const Label unusual = code_.cold([=, &code = code_, size = op_.memory.size] {
+      if (expectsMixed) {
+        testLine(code, address);
+        code.jg(admitted);
+      } else if (code.runtime.mode.hasWatches) {
+        code.je(missing);
+        testBytes(code, address, size);
+        code.jbe(admitted);
+      }
+      code.bind(missing);
       miss();
       code.jmp(admitted);
-    }));
+    });
+    testLine(code_, address);
+    if (expectsMixed) {
+      code_.je(missing);
+      testBytes(code_, address, op_.memory.size);
+      code_.ja(unusual);
+    } else {
+      code_.jle(unusual);
+    }
     code_.bind(admitted);
   }
 
@@ -205,7 +238,7 @@ void emitProbes(BlockEmitter& block, std::span<const AccessRun::Probe> probes, c
       code.jne(missing);
     } else {
       code.cmp(line, kZeroByte);
-      code.je(missing);
+      code.jle(missing);
     }
   }
 }

@@ -63,7 +63,7 @@ bool Jit::tryRun(Cycles deadline, uint64_t retiredLimit) {
   if (block.code == nullptr && (block.compilablePackets == 0 || block.heat++ < options_.compileAfter)) return false;
   if (!runtime_.setBounds(deadline, retiredLimit)) return false;
 
-  const Mode mode{context_.state.countsEvents, context_.memory.filtersData(),
+  const Mode mode{context_.state.countsEvents, context_.memory.filtersData(), context_.machine.hasWatches(),
                   runtime_.mode.expectsInterrupts || deadline != kNever};
   if (std::exchange(runtime_.mode, mode) != mode) flush();
   if (block.code == nullptr) {

@@ -32,6 +32,7 @@ using Links = std::vector<std::pair<Block*, uint8_t*>>;
 struct Mode {
   bool countsEvents = false;
   bool filtersData = false;
+  bool hasWatches = false;
   /// An interrupt has been due at some time, so the slice must be tested wherever one can be taken.
   bool expectsInterrupts = false;
   bool operator==(const Mode&) const = default;
