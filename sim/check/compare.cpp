@@ -24,15 +24,20 @@ std::pair<uint64_t, size_t> mismatchOf(const Pass& pass) {
   return {UINT64_MAX - first, pass.report.count(Severity::Error)};
 }
 
-/// Runs again with every access of the candidate in view, in case its debug info hid where it keeps a local.
+/// Runs again with more of the candidate's accesses in view, in case its debug info hid where it keeps a local.
 Pass firstPass(Comparison& comparison) {
   Pass pass = comparison.run();
+  if (pass.needsWiderView) {
+    comparison.view = View::Functions;
+    pass = comparison.run();
+  }
   if (!pass.lostLocal) return pass;
   log::debug("an access to a local is missing; looking at all of the candidate's accesses");
-  comparison.wide = true;
+  comparison.view = View::Everything;
   Pass wide = comparison.run();
-  comparison.wide = wide.lostLocal ? mismatchOf(wide) < mismatchOf(pass) : mismatchOf(wide) <= mismatchOf(pass);
-  return comparison.wide ? std::move(wide) : std::move(pass);
+  if (wide.lostLocal ? mismatchOf(wide) < mismatchOf(pass) : mismatchOf(wide) <= mismatchOf(pass)) return wide;
+  comparison.view = View::Functions;
+  return pass;
 }
 
 /// If the candidate has only dropped the call of the --until function, it goes on just as the reference would.

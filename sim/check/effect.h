@@ -81,6 +81,8 @@ struct Effect {
   bool optional = false;
   /// It read time or events.
   bool isCounter = false;
+  /// It wrote a time, to a timer.
+  bool setsTime = false;
   /// It gives a volatile parameter its argument, which need not count as an access.
   bool passesArgument = false;
   SubjectId subject{};

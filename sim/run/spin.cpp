@@ -78,7 +78,8 @@ bool SpinDetector::inspect(const ir::Packet& packet) {
 
 bool SpinDetector::inspectAccess(const ir::Packet& packet, const ir::Op& op, GuestAddress address) {
   const Spin::Poll poll{packet.pc, address, op.memory.size};
-  spin_.hasEffects |= !machine_.isPlain({address, poll.size});
+  spin_.hasEffects |=
+      !machine_.isPlain({address, poll.size}) || (machine_.observer().interestIn(packet) & machine::kAsIfWatched) != 0;
   if (const auto* attached = machine_.deviceAt(address)) {
     if (!spin_.poll || machine_.deviceAt(spin_.poll->address) == nullptr) spin_.poll = poll;
     return op.opcode == ir::Opcode::Load && attached->device->isSteady(address - attached->range.base);

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "check/record/buffer_log.h"
+
 namespace stickler::check {
 namespace {
 
-constexpr size_t kMostFences = 32, kMostHandovers = 32, kMostFromOneSite = 2;
+constexpr size_t kMostFences = 32;
 constexpr size_t kMostEarlyInterrupts = 4;
 constexpr uint64_t kLeastWait = 32, kWaitFactor = 4, kLongestHandler = 1000;
-constexpr unsigned kSetUpEffects = 10;
 
 }  // namespace
 
@@ -58,8 +59,7 @@ bool Landmarks::comesEarly(const Effect& reference, const Effect& candidate) con
 }
 
 bool Landmarks::handsOver(const Effect& reference, const Effect& candidate) const {
-  if (handovers.size() == kMostHandovers || reference.size < sizeof(uint32_t) || reference.value < kLeastLikelyAddress)
-    return false;
+  if (handovers.size() == kMostHandovers || !mayHandOver(reference)) return false;
   const std::optional<Pointee> ours = reference_.pointee(reference.value);
   if (!ours || ours->isCode) return false;
   const std::optional<Pointee> theirs = candidate_.pointee(candidate.value);
@@ -68,7 +68,7 @@ bool Landmarks::handsOver(const Effect& reference, const Effect& candidate) cons
            handover.writes.front().reference.callers == reference.callers;
   });
   return theirs && ours->symbol == theirs->symbol && ours->offset == theirs->offset &&
-         static_cast<size_t>(fromHere) < kMostFromOneSite;
+         static_cast<size_t>(fromHere) < kMostHandoversFromOneSite;
 }
 
 }  // namespace stickler::check

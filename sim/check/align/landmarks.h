@@ -15,6 +15,8 @@ struct Pair {
 struct Handover {
   /// The write of the address, and the device's writes that follow it closely: one of them starts the transfer.
   std::vector<Pair> writes;
+  /// Both builds were seen to have the same bytes there, at the last of those writes.
+  bool agrees = false;
 };
 
 /// The first few matched effects of the kinds that a second run has to look at more closely.

@@ -7,7 +7,7 @@
 #include <iterator>
 
 #include "check/align/aligner.h"
-#include "check/record/snapshot.h"
+#include "check/record/buffer_log.h"
 #include "check/rules/rules.h"
 #include "support/error.h"
 
@@ -52,6 +52,7 @@ class Runner {
   void diverge(Finding finding);
   void giveUp(std::string reason, std::string help = {});
   void drain(LiveRun& run, const Lookahead& lookahead);
+  bool agrees(const Handover& handover) const;
   void collect();
 
   const Comparison& comparison_;
@@ -63,6 +64,8 @@ class Runner {
   /// The candidate stops at --until by itself, and not merely when it has matched the reference.
   bool stopsAtSymbol_ = false;
   Watchlist watchlist_;
+  /// By Role.
+  std::array<BufferLog, 2> buffers_;
   const std::unique_ptr<LiveRun> referenceRun_;
   const std::unique_ptr<EffectSource> savedRun_;
   EffectSource& referenceSource_;
@@ -100,7 +103,7 @@ Runner::Runner(const Comparison& comparison, const Trial& trial, Pass& pass)
       landmarks_(pass.subjects, referenceSource_, *candidateRun_),
       aligner_(evidence_, reference_, candidate_, journal_, landmarks_) {
   candidate_.follow(reference_);
-  if (comparison.wide && !trial.againstItself) candidateRun_->recorder().widen();
+  candidateRun_->recorder().setView(trial.againstItself ? std::min(comparison.view, View::Functions) : comparison.view);
 }
 
 std::unique_ptr<LiveRun> Runner::start(Role role) {
@@ -122,16 +125,21 @@ std::unique_ptr<LiveRun> Runner::start(Role role) {
   }
   std::vector<Probe*> probes = comparison_.probes[raw(trial_.againstItself ? Role::Reference : role)];
   std::ranges::copy(trial_.probes[raw(role)], std::back_inserter(probes));
+  probes.push_back(&buffers_[raw(role)]);
   return std::make_unique<LiveRun>(build, watchlist_, role, options_.run, limits, std::move(probes));
 }
 
 void Runner::run() {
-  conclude(aligner_.run(maxEffects().value_or(kDefaultEffects)));
+  const End end = aligner_.run(maxEffects().value_or(kDefaultEffects));
+  conclude(end);
   if (trial_.packets) {
     drain(*referenceRun_, reference_);
     drain(*candidateRun_, candidate_);
   }
   collect();
+  const bool keptStep = (end == End::ReferenceEnded || end == End::EffectLimit) && report_.findings.empty() &&
+                        !pass_.lostLocal && !pass_.missesSymbol;
+  pass_.needsWiderView = comparison_.view == View::Lines && !watchlist_.unnamedIn.empty() && !keptStep;
 }
 
 void Runner::conclude(End end) {
@@ -302,6 +310,15 @@ void Runner::drain(LiveRun& run, const Lookahead& lookahead) {
   }
 }
 
+bool Runner::agrees(const Handover& handover) const {
+  const auto seenBy = [&](Role role, Effect Pair::* side) {
+    return buffers_[raw(role)].at(handover.writes.back().*side, GuestAddress{(handover.writes.front().*side).value});
+  };
+  const Snapshot *ours = seenBy(Role::Reference, &Pair::reference), *theirs = seenBy(Role::Candidate, &Pair::candidate);
+  return ours != nullptr && theirs != nullptr && ours->bytes().size() == theirs->bytes().size() &&
+         !ours->firstDifference(*theirs);
+}
+
 void Runner::collect() {
   report_.findings = journal_.findings();
   report_.timeline = journal_.timeline();
@@ -326,6 +343,7 @@ void Runner::collect() {
   pass_.counterReads = std::move(landmarks_.counterReads);
   pass_.fences = std::move(landmarks_.fences);
   pass_.handovers = std::move(landmarks_.handovers);
+  for (Handover& handover : pass_.handovers) handover.agrees = agrees(handover);
   pass_.earlyInterrupts = std::move(landmarks_.earlyInterrupts);
   pass_.firstInterrupt = landmarks_.firstInterrupt;
   pass_.traps = aligner_.traps();

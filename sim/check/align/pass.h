@@ -40,6 +40,8 @@ struct Pass {
   FloatUse floatUse;
   bool preempted = false;
   bool lostLocal = false;
+  /// It saw only some of what may be the candidate's accesses to unnamed memory, and the builds did not stay in step.
+  bool needsWiderView = false;
   /// The reference has reached --until, and the candidate is not about to.
   bool missesSymbol = false;
 };
@@ -66,7 +68,7 @@ struct Comparison {
   const Options& options;
 
   // What earlier passes have shown that all later ones need.
-  bool wide = false;
+  View view = View::Lines;
   /// The candidate has not merely dropped the call of the --until function.
   bool mustArrive = false;
   std::array<std::vector<Probe*>, 2> probes;

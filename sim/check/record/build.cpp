@@ -63,6 +63,11 @@ std::optional<GuestAddress> Build::entryOf(const std::string& name) const {
   return std::nullopt;
 }
 
+Line Build::lineAt(GuestAddress pc) const {
+  const image::SourceFrame& frame = debug.framesAt(pc).front();
+  return {std::filesystem::path(frame.file).filename(), frame.line};
+}
+
 bool Build::describesTypes() const {
   // A library may bring debug info of its own.
   const std::optional<GuestAddress> main = entryOf("main");

@@ -10,6 +10,9 @@
 
 namespace stickler::check {
 
+/// A file's name without its folder, which two builds need not agree on, and a line in it.
+using Line = std::pair<std::string, uint32_t>;
+
 /// What the checker knows about one program before it runs.
 class Build {
  public:
@@ -24,6 +27,7 @@ class Build {
 
   /// Where a function or label starts, by its symbol or by its name in the source.
   std::optional<GuestAddress> entryOf(const std::string& name) const;
+  Line lineAt(GuestAddress pc) const;
   /// Its debug info says which of the user's variables are volatile.
   bool describesTypes() const;
   /// It has code of its own, and was inlined nowhere.

@@ -114,6 +114,13 @@ bool CallStack::holds(GuestAddress address) const {
   return true;
 }
 
+std::optional<GuestAddress> CallStack::callFrom(GuestAddress frame) const {
+  for (Walk walk(*this); walk.up();) {
+    if (walk.frame() == frame) return walk.pc();
+  }
+  return std::nullopt;
+}
+
 std::optional<CallStack::Local> CallStack::localAt(GuestAddress address) const {
   Walk walk(*this);
   do {

@@ -27,6 +27,9 @@ class CallStack {
   /// The address lies in the frame of the running function or of one of its nearest callers.
   bool holds(GuestAddress address) const;
 
+  /// Within the call that the function with this frame is making, if it is one of the nearest callers.
+  std::optional<GuestAddress> callFrom(GuestAddress frame) const;
+
   struct Local {
     const image::LocalVariable* variable = nullptr;
     AddressRange range;

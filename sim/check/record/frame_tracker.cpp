@@ -9,14 +9,15 @@ bool isCall(const ir::Exit& exit) { return exit.kind == ir::ExitKind::Call; }
 
 bool mayLeave(const ir::Packet& packet, const image::Function& function) {
   return std::ranges::any_of(packet.exits, [&](const ir::Exit& exit) {
-    return isCall(exit) || exit.indirect() || !image::anyContains(function.code, exit.target);
+    return exit.kind == ir::ExitKind::Return ||
+           (!isCall(exit) && !exit.indirect() && !image::anyContains(function.code, exit.target));
   });
 }
 
 }  // namespace
 
 FrameTracker::FrameTracker(run::Simulator& simulator, const Build& build, const CallStack& stack, bool skipsLibraries)
-    : machine_(simulator.machine()), build_(build), stack_(stack) {
+    : machine_(simulator.machine()), hart_(simulator.hart()), build_(build), stack_(stack) {
   const std::vector<ir::Register> stackPointer{simulator.hart().traits().stackPointer};
   for (const image::Function& function : build.variables.functions) {
     for (const image::LocalVariable& variable : function.locals) {
@@ -30,9 +31,23 @@ FrameTracker::FrameTracker(run::Simulator& simulator, const Build& build, const 
   }
 }
 
-const image::Function* FrameTracker::trackedAt(GuestAddress pc) const {
+const FixedFrame* FrameTracker::fixedFrameAt(GuestAddress pc) {
   const image::Function* function = baseRegisters_.empty() ? nullptr : build_.variables.functionAt(pc);
-  return baseRegisters_.contains(function) ? function : nullptr;
+  if (!baseRegisters_.contains(function)) return nullptr;
+  const auto [known, isNew] = fixedFrames_.try_emplace(function);
+  std::optional<FixedFrame>& frame = known->second;
+  if (isNew) frame = findFixedFrame(*function, hart_, build_, stack_);
+  return frame ? &*frame : nullptr;
+}
+
+const image::Function* FrameTracker::trackedAt(GuestAddress pc) {
+  const image::Function* function = baseRegisters_.empty() ? nullptr : build_.variables.functionAt(pc);
+  return baseRegisters_.contains(function) && fixedFrameAt(pc) == nullptr ? function : nullptr;
+}
+
+bool FrameTracker::accessesFixedSlot(GuestAddress pc) {
+  const FixedFrame* frame = fixedFrameAt(pc);
+  return frame != nullptr && frame->steps.contains(pc) && frame->steps.at(pc).accessesSlot;
 }
 
 bool FrameTracker::movesSlots(const ir::Packet& packet, const image::Function& function) const {
@@ -42,7 +57,8 @@ bool FrameTracker::movesSlots(const ir::Packet& packet, const image::Function& f
   });
 }
 
-uint8_t FrameTracker::interestIn(const ir::Packet& packet) const {
+uint8_t FrameTracker::interestIn(const ir::Packet& packet) {
+  if (accessesFixedSlot(packet.pc)) return machine::kAllAccesses | machine::kAsIfWatched;
   const image::Function* function = trackedAt(packet.pc);
   if (function == nullptr) return 0;
   uint8_t interest = packet.pc == function->entry ? machine::kBeforePacket : 0;
@@ -75,7 +91,7 @@ void FrameTracker::afterPacket(const ir::Packet& packet) {
     drop(frame);
     return;
   }
-  frame->second.lastCall = packet.pc;
+  frame->second.lastPc = packet.pc;
   if (movesSlots(packet, *function)) place(frame);
 }
 
@@ -125,8 +141,19 @@ FrameTracker::Frames::iterator FrameTracker::drop(Frames::iterator frame) {
   return frames_.erase(frame);
 }
 
+std::optional<FrameTracker::Hit> FrameTracker::findFixed(AddressRange access) {
+  const GuestAddress pc = machine_.state.pc;
+  const FixedFrame* frame = access.base >= stack_.stackPointer() ? fixedFrameAt(pc) : nullptr;
+  if (frame == nullptr || !frame->steps.contains(pc)) return std::nullopt;
+  const GuestAddress entry = stack_.stackPointer() - frame->steps.at(pc).stackPointer;
+  scratch_.clear();
+  for (const auto& [variable, piece, offset] : frame->slots)
+    scratch_.push_back({variable, piece, {entry + offset, piece->extent.size}});
+  return choose(*build_.variables.functionAt(pc), scratch_, access, pc);
+}
+
 std::optional<FrameTracker::Hit> FrameTracker::find(AddressRange access) {
-  if (frames_.empty()) return std::nullopt;
+  if (std::optional<Hit> hit = findFixed(access); hit || frames_.empty()) return hit;
   if (const auto holder = frames_.upper_bound(access.base); holder != frames_.end()) {
     if (std::optional<Hit> hit = findIn(holder, access)) return hit;
   }
@@ -136,7 +163,7 @@ std::optional<FrameTracker::Hit> FrameTracker::find(AddressRange access) {
 }
 
 std::optional<FrameTracker::Hit> FrameTracker::findIn(Frames::iterator entry, AddressRange access) {
-  const Frame& frame = entry->second;
+  Frame& frame = entry->second;
   if (std::ranges::none_of(frame.slots, [&](const Slot& slot) { return slot.range.overlaps(access); })) return {};
 
   const GuestAddress stackPointer = stack_.stackPointer();
@@ -151,19 +178,26 @@ std::optional<FrameTracker::Hit> FrameTracker::findIn(Frames::iterator entry, Ad
     return std::nullopt;
   }
 
-  const GuestAddress pc = own ? machine_.state.pc : frame.lastCall;
+  frame.lastPc = own        ? machine_.state.pc
+                 : inCallee ? stack_.returnAddress() - 1
+                            : stack_.callFrom(entry->first).value_or(frame.lastPc);
+  return choose(*frame.function, frame.slots, access, frame.lastPc);
+}
+
+std::optional<FrameTracker::Hit> FrameTracker::choose(const image::Function& function, const std::vector<Slot>& slots,
+                                                      AddressRange access, GuestAddress pc) const {
   std::optional<Hit> hit;
-  for (const Slot& slot : frame.slots) {
+  for (const Slot& slot : slots) {
     if (!slot.range.overlaps(access)) continue;
     const bool inScope = image::anyContains(slot.variable->scope, pc);
     if (!hit || inScope) {
-      hit = {slot.variable, slot.piece->extent.offset, slot.range, inScope && !isShared(frame, slot, pc), pc};
+      hit = {slot.variable, slot.piece->extent.offset, slot.range, inScope && !isShared(function, slot, pc), pc};
     }
   }
   return hit;
 }
 
-bool FrameTracker::isShared(const Frame& frame, const Slot& slot, GuestAddress pc) const {
+bool FrameTracker::isShared(const image::Function& function, const Slot& slot, GuestAddress pc) const {
   const auto overlaps = [&](const image::Piece& piece) {
     return piece.base == slot.piece->base && piece.dwarfRegister == slot.piece->dwarfRegister &&
            AddressRange{GuestAddress{piece.displacement}, piece.extent.size}.overlaps(
@@ -171,7 +205,7 @@ bool FrameTracker::isShared(const Frame& frame, const Slot& slot, GuestAddress p
   };
   const auto [known, isNew] = sharers_.try_emplace(slot.piece);
   if (isNew) {
-    for (const image::LocalVariable& other : frame.function->locals) {
+    for (const image::LocalVariable& other : function.locals) {
       if (&other != slot.variable && std::ranges::any_of(other.pieces, overlaps)) known->second.push_back(&other);
     }
   }

@@ -4,17 +4,19 @@
 #include <unordered_map>
 #include <vector>
 
-#include "check/record/call_stack.h"
+#include "check/record/fixed_frame.h"
 
 namespace stickler::check {
 
-/// Follows the calls of functions that have volatile locals, and watches those locals while their frames live.
+/// Finds the accesses to volatile locals. Unless a function has a FixedFrame, its calls are followed, and those locals
+/// are watched while their frames live.
 /// Frames are kept by address and not as a stack, because programs switch stacks and jump out of calls.
 class FrameTracker {
  public:
   FrameTracker(run::Simulator& simulator, const Build& build, const CallStack& stack, bool skipsLibraries);
 
-  uint8_t interestIn(const ir::Packet& packet) const;
+  uint8_t interestIn(const ir::Packet& packet);
+  bool accessesFixedSlot(GuestAddress pc);
   void beforePacket(const ir::Packet& packet);
   void afterPacket(const ir::Packet& packet);
 
@@ -42,26 +44,35 @@ class FrameTracker {
   struct Frame {
     const image::Function* function = nullptr;
     GuestAddress stackPointer{};
-    GuestAddress lastCall{};
+    /// Where the function was last seen, for an access from code that it has not called.
+    GuestAddress lastPc{};
     std::vector<Slot> slots;
   };
   /// By the stack pointer at entry.
   using Frames = std::map<GuestAddress, Frame>;
 
-  const image::Function* trackedAt(GuestAddress pc) const;
+  /// Null unless the function at the pc has one.
+  const FixedFrame* fixedFrameAt(GuestAddress pc);
+  std::optional<Hit> findFixed(AddressRange access);
+  const image::Function* trackedAt(GuestAddress pc);
   bool movesSlots(const ir::Packet& packet, const image::Function& function) const;
   std::optional<AddressRange> locate(const image::Piece& piece, GuestAddress frame, GuestAddress stackPointer) const;
   void place(Frames::iterator frame);
   void replaceSlots(Frame& frame, std::vector<Slot>& slots);
   Frames::iterator drop(Frames::iterator frame);
   std::optional<Hit> findIn(Frames::iterator frame, AddressRange access);
-  bool isShared(const Frame& frame, const Slot& slot, GuestAddress pc) const;
+  std::optional<Hit> choose(const image::Function& function, const std::vector<Slot>& slots, AddressRange access,
+                            GuestAddress pc) const;
+  bool isShared(const image::Function& function, const Slot& slot, GuestAddress pc) const;
 
   machine::Machine& machine_;
+  machine::Hart& hart_;
   const Build& build_;
   const CallStack& stack_;
   /// For each function with volatile locals, the registers that their addresses depend on.
   std::unordered_map<const image::Function*, std::vector<ir::Register>> baseRegisters_;
+  /// For those of them that have been come near.
+  std::unordered_map<const image::Function*, std::optional<FixedFrame>> fixedFrames_;
   Frames frames_;
   std::vector<Slot> scratch_;
   /// The other variables that use the bytes of a piece at some time.

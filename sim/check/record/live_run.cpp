@@ -12,7 +12,7 @@ using Ending = run::Outcome::Kind;
 /// A candidate that has lost its reads never takes their values.
 constexpr size_t kMaxReplayedValues = 1U << 16;
 constexpr uint64_t kLookaheadPackets = 1'000'000;
-constexpr uint64_t kQuietPackets = 1U << 20;
+constexpr uint64_t kQuietPackets = 1U << 24;
 /// How long a candidate may keep an interrupt waiting, beyond what the reference did.
 constexpr uint64_t kMaskedPackets = 100'000, kMaskedFactor = 16;
 
@@ -189,7 +189,7 @@ bool LiveRun::mayHaveEffect(GuestAddress pc) {
     if (op.opcode == ir::Opcode::System || (op.opcode == ir::Opcode::TrapIf && a != 0)) return true;
     if (op.opcode == ir::Opcode::Load || op.opcode == ir::Opcode::Store) {
       const GuestAddress address{zeroExtend(a + op.immediate, ir::bitsOf(op.width))};
-      if (!simulator.machine().isPlain({address, op.memory.size}) || tap_->recordsAll(pc)) return true;
+      if (!simulator.machine().isPlain({address, op.memory.size}) || tap_->mayRecord(pc)) return true;
     } else if (op.opcode == ir::Opcode::Constant || op.opcode == ir::Opcode::Read) {
       values[index] = op.opcode == ir::Opcode::Read ? state_[op.reg] : op.immediate;
     } else if (op.opcode >= ir::Opcode::Add && op.opcode <= ir::Opcode::SignExtend) {

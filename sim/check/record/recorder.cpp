@@ -77,23 +77,28 @@ void Recorder::catchUp() {
   for (; castsSeen_ < watchlist_.casts.size(); ++castsSeen_) {
     watch(*watchlist_.casts[castsSeen_].object, watchlist_.casts[castsSeen_].extent, true);
   }
-  if (unnamedIn_.size() != watchlist_.unnamedIn.size()) {
+  if (unnamedIn_.size() != watchlist_.unnamedIn.size() ||
+      (view_ == View::Lines && unnamedAt_.size() != watchlist_.unnamedAt.size())) {
+    unnamedAt_ = watchlist_.unnamedAt;
     unnamedIn_.insert(watchlist_.unnamedIn.begin(), watchlist_.unnamedIn.end());
     machine_.invalidateCode();
   }
 }
 
-void Recorder::widen() {
-  wide_ = true;
+void Recorder::setView(View view) {
+  view_ = view;
   machine_.invalidateCode();
 }
 
 bool Recorder::recordsAll(GuestAddress pc) const {
-  if (wide_ || unnamedIn_.empty()) return wide_;
+  if (view_ == View::Everything || unnamedIn_.empty()) return view_ == View::Everything;
+  if (view_ == View::Lines && !unnamedAt_.contains(build_.lineAt(pc))) return false;
   const image::Function* function = build_.variables.functionAt(pc);
   if (function == nullptr) return unnamedIn_.contains(unqualified(build_.debug.framesAt(pc).back().function));
   return std::ranges::any_of(unnamedIn_, [&](const std::string& name) { return function->instances.contains(name); });
 }
+
+bool Recorder::mayRecord(GuestAddress pc) { return recordsAll(pc) || frames_.accessesFixedSlot(pc); }
 
 uint8_t Recorder::interestIn(const ir::Packet& packet) {
   for (const ir::Op& op : packet.ops) {
@@ -153,7 +158,7 @@ void Recorder::recordDevice(machine::Access& access) {
       effect.subject = unnamed_;
     }
   }
-  effect.isCounter = !access.isStore && access.device->dependsOnTime(offset);
+  (access.isStore ? effect.setsTime : effect.isCounter) = access.device->dependsOnTime(offset);
   effect.timedBits = effect.isCounter ? UINT64_MAX : 0;
   emit(effect);
   access.value = zeroExtend(effect.value, 8U * access.size);
@@ -171,6 +176,7 @@ bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier)
     if (!hit->certain && !isVolatileSite(access.isStore, true)) return false;
   }
   effect.subject = watchlist_.subjectOf(variable, role_);
+  if (role_ == Role::Reference && watchlist_.isUnnamed(effect.subject)) watchlist_.addUnnamedLine(usersPc(effect));
   const Certainty certainty = certaintyOf(effect, *variable.layout);
   effect.optional = certainty != Certainty::Volatile || effect.size != access.size;
   if (role_ == Role::Candidate) {

@@ -23,6 +23,15 @@ struct FloatUse {
   bool controls = false;
 };
 
+/// Where a candidate's accesses to any address count, since they may be those that the reference makes to memory which
+/// has no name in the candidate.
+enum class View : uint8_t {
+  /// On the lines of the reference's accesses. The rest of their functions runs at full speed.
+  Lines,
+  Functions,
+  Everything,
+};
+
 /// Turns what one machine does into effects.
 class Recorder : public machine::Observer {
  public:
@@ -34,10 +43,9 @@ class Recorder : public machine::Observer {
 
   /// For a candidate: takes up what the reference has added to the watchlist.
   void catchUp();
-  /// For a candidate: every access of every function may be the one that the reference makes to unnamed memory.
-  void widen();
-  /// Any load or store of this packet may be an effect, wherever it goes.
-  bool recordsAll(GuestAddress pc) const;
+  void setView(View view);
+  /// A load or store of this packet may be an effect, though it touches no device and no watch.
+  bool mayRecord(GuestAddress pc);
 
   const CallStack& stack() const { return stack_; }
   const std::map<int, Output>& output() const { return output_; }
@@ -65,6 +73,8 @@ class Recorder : public machine::Observer {
   enum class Certainty : uint8_t { Plain, Maybe, Volatile };
 
   void watch(const Watchlist::Object& object, image::Extent extent, bool isCast);
+  /// Any load or store of this packet may be an effect, wherever it goes.
+  bool recordsAll(GuestAddress pc) const;
   void recordDevice(machine::Access& access);
   bool recordLocal(const machine::Access& access, const Effect* earlier);
   bool isInitialiser(const Effect& store, const FrameTracker::Hit& hit) const;
@@ -100,7 +110,8 @@ class Recorder : public machine::Observer {
   const SubjectId unnamed_;
   size_t castsSeen_ = 0;
   std::set<std::string> unnamedIn_;
-  bool wide_ = false;
+  std::set<Line> unnamedAt_;
+  View view_ = View::Lines;
 
   const std::optional<GuestAddress> main_;
   /// Until `main`, or else until the first access to a volatile object that is no initialisation.

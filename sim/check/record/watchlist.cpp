@@ -181,7 +181,13 @@ const Watchlist::Object* Watchlist::addCast(const StaticVariable& variable, imag
 }
 
 void Watchlist::addUnnamedAccess(GuestAddress pc) {
-  if (unnamedSites_.insert(pc).second) addUnnamed(unqualified(reference_.debug.framesAt(pc).front().function));
+  if (!unnamedSites_.insert(pc).second) return;
+  addUnnamed(unqualified(reference_.debug.framesAt(pc).front().function));
+  addUnnamedLine(pc);
+}
+
+void Watchlist::addUnnamedLine(GuestAddress pc) {
+  if (unnamedLines_.insert(pc).second) unnamedAt.insert(reference_.lineAt(pc));
 }
 
 void Watchlist::addUnnamed(const std::string& function) {

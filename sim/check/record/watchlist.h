@@ -46,6 +46,8 @@ class Watchlist {
   std::vector<Cast> casts;
   /// Functions that access volatile memory which has no name in the candidate, so that all their accesses must count.
   std::vector<std::string> unnamedIn;
+  /// The lines of those accesses.
+  std::set<Line> unnamedAt;
   /// Arrays of either build that serve as a heap, so that an offset into one means nothing in the other.
   std::set<const image::StaticVariable*> pools;
   std::set<std::string> unchecked;
@@ -55,6 +57,7 @@ class Watchlist {
   /// Null if the candidate has no such object, or the object is a pool.
   const Object* addCast(const image::StaticVariable& variable, image::Extent extent);
   void addUnnamedAccess(GuestAddress pc);
+  void addUnnamedLine(GuestAddress pc);
   SubjectId subjectOf(const image::LocalVariable& variable, Role role);
   /// A local that the candidate does not always locate, or memory that has no name at all.
   bool isUnnamed(SubjectId subject) const;
@@ -100,7 +103,7 @@ class Watchlist {
   std::unordered_map<const image::StaticVariable*, std::vector<bool>> castBytes_;
   std::array<std::unordered_map<const image::LocalVariable*, SubjectId>, 2> locals_;
   std::set<SubjectId> unnamedLocals_, reachedPlainly_;
-  std::set<GuestAddress> unnamedSites_;
+  std::set<GuestAddress> unnamedSites_, unnamedLines_;
 };
 
 }  // namespace stickler::check

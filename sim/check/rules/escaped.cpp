@@ -74,16 +74,9 @@ class RegionProbe final : public Sampler {
   std::vector<uint64_t> bounds_;
 };
 
-using Line = std::pair<std::string, uint32_t>;
-
-Line lineAt(const Build& build, GuestAddress pc) {
-  const image::SourceFrame& frame = build.debug.framesAt(pc).front();
-  return {std::filesystem::path(frame.file).filename(), frame.line};
-}
-
 /// Hoisted code has no line. If the reference has such work only in the region after, that is where it comes from.
 Line originOf(const Comparison& comparison, const RegionProbe& ours, const RegionProbe& theirs, const Place& place) {
-  Line own = lineAt(comparison.candidate, place.first);
+  Line own = comparison.candidate.lineAt(place.first);
   if (own.second != 0 || !theirs.costly.contains(place)) return own;
   const auto findAlike = [&](const RegionProbe& probe, size_t region) {
     return std::ranges::find_if(probe.costly, [&](const auto& other) {
@@ -93,7 +86,7 @@ Line originOf(const Comparison& comparison, const RegionProbe& ours, const Regio
   const auto origin = findAlike(ours, place.second + 1);
   const bool hasMoved = origin != ours.costly.end() && findAlike(ours, place.second) == ours.costly.end() &&
                         findAlike(theirs, place.second + 1) == theirs.costly.end();
-  return hasMoved ? lineAt(*comparison.reference, origin->first.first) : own;
+  return hasMoved ? comparison.reference->lineAt(origin->first.first) : own;
 }
 
 struct Escape {
@@ -126,7 +119,7 @@ void findEscaped(const Comparison& comparison, Pass& pass) {
   };
   std::map<Line, Home> homes;
   for (const auto& [place, work] : ours.work) {
-    Home& home = homes[lineAt(*comparison.reference, place.first)];
+    Home& home = homes[comparison.reference->lineAt(place.first)];
     home.regions.insert(place.second);
     if (work >= home.work) home = {std::move(home.regions), place.first, work};
   }

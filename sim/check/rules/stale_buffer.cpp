@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "check/align/locator.h"
-#include "check/record/snapshot.h"
+#include "check/record/buffer_log.h"
 #include "check/rules/second_look.h"
 
 namespace stickler::check {
 namespace {
 
-constexpr uint64_t kComparedBytes = 4096;
 constexpr const char* kOnHeap = "a buffer on the heap";
 
 /// Takes each handed-over buffer as it is at each of the device's writes.
@@ -25,8 +24,8 @@ class BufferProbe final : public Probe {
   BufferProbe(const std::vector<Handover>& handovers, Effect Pair::* side) {
     for (const Handover& handover : handovers) {
       const GuestAddress address{(handover.writes.front().*side).value};
-      buffers_.push_back(
-          {address, std::vector<const image::LocalVariable*>(kComparedBytes), std::vector<bool>(kComparedBytes)});
+      buffers_.push_back({address, std::vector<const image::LocalVariable*>(kComparedBufferBytes),
+                          std::vector<bool>(kComparedBufferBytes)});
       for (const Pair& write : handover.writes) stops_.emplace((write.*side).retired, buffers_.size() - 1);
     }
     sights.resize(handovers.size());
@@ -36,7 +35,7 @@ class BufferProbe final : public Probe {
     Probe::attach(run);
     for (const Buffer& buffer : buffers_) {
       if (!run.isCandidate() && !run.build.variables.staticAt(buffer.address))
-        run.simulator.machine().watch({buffer.address, kComparedBytes});
+        run.simulator.machine().watch({buffer.address, kComparedBufferBytes});
     }
   }
 
@@ -50,7 +49,7 @@ class BufferProbe final : public Probe {
     Sight& sight = sights[index].emplace_back();
     const auto local = run().recorder().stack().localAt(buffer.address);
     const auto place = run().build.variables.staticAt(buffer.address);
-    uint64_t size = run().isCandidate() ? kComparedBytes : 0;
+    uint64_t size = run().isCandidate() ? kComparedBufferBytes : 0;
     if (run().isCandidate() && (local || place)) sight.name = local ? local->variable->name : place->variable->name;
     if (local && !run().isCandidate()) {
       sight.name = local->variable->name;
@@ -62,7 +61,7 @@ class BufferProbe final : public Probe {
       sight.name = kOnHeap;
       size = std::ranges::find(buffer.filled, false) - buffer.filled.begin();
     }
-    size = std::min(size, kComparedBytes);
+    size = std::min(size, kComparedBufferBytes);
     while (size != 0 && !run().simulator.machine().memory.allows({buffer.address, size}, machine::kMapped)) size -= 1;
     sight.snapshot = {run(), {buffer.address, size}};
     for (uint64_t at = 0; at < size; ++at) sight.meant.push_back(!local || buffer.writtenAs[at] == local->variable);
@@ -71,10 +70,10 @@ class BufferProbe final : public Probe {
   void onAccess(machine::Access& access) override {
     if (!access.isStore || run().isCandidate()) return;
     for (Buffer& buffer : buffers_) {
-      if (!AddressRange{buffer.address, kComparedBytes}.contains(access.address)) continue;
+      if (!AddressRange{buffer.address, kComparedBufferBytes}.contains(access.address)) continue;
       const auto local = run().recorder().stack().localAt(access.address);
       const uint64_t first = access.address - buffer.address;
-      const uint64_t size = std::min<uint64_t>(access.size, kComparedBytes - first);
+      const uint64_t size = std::min<uint64_t>(access.size, kComparedBufferBytes - first);
       std::fill_n(&buffer.writtenAs[first], size, local ? local->variable : nullptr);
       std::fill_n(buffer.filled.begin() + static_cast<ptrdiff_t>(first), size, !inAllocator());
     }
@@ -136,6 +135,7 @@ bool isEndPointer(const Pair& earlier, const Sights& before, const Pair& write, 
 }  // namespace
 
 void findStaleBuffers(const Comparison& comparison, Pass& pass) {
+  while (!pass.handovers.empty() && pass.handovers.back().agrees) pass.handovers.pop_back();
   if (pass.handovers.empty()) return;
   BufferProbe ours(pass.handovers, &Pair::reference), theirs(pass.handovers, &Pair::candidate);
   comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
