@@ -91,6 +91,21 @@ def scaling(runs: int) -> None:
           f"and {long.megabytes:.0f} MB against {short.megabytes:.0f}")
 
 
+def comparing(runs: int) -> None:
+    print(f"\n{'diff with few effects, as a multiple of the two plain runs':60}{'clang':>6}{'GCC':>6}")
+    BUILT.mkdir(exist_ok=True)
+    for source in sorted((SOURCES / "few-effects").glob("*.c")):
+        ratios = []
+        for compiler in ("clang-22", "riscv64-unknown-elf-gcc"):
+            builds = {level: BUILT / f"{source.stem}.{compiler}{level}" for level in ("-O0", "-O2")}
+            for level, binary in builds.items():
+                subprocess.run([STICKLER, "build", source, "--cc", compiler, "-o", binary, "--", level], check=True)
+            both, *plain = interleave(
+                [[STICKLER, "diff", *builds.values()], *([STICKLER, "run", binary] for binary in builds.values())], runs)
+            ratios.append(both.seconds / sum(run.seconds for run in plain))
+        print(f"  {source.name:58}{ratios[0]:6.2f}{ratios[1]:6.2f}", flush=True)
+
+
 def own_share(command: Command) -> tuple[float, float]:
     """The CPU time of the process itself, and that with its children."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
@@ -110,7 +125,7 @@ def checking(runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["riscv", "hexagon", "start-up", "scaling", "check"]
+    parts = ["riscv", "hexagon", "start-up", "scaling", "diff", "check"]
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
@@ -122,6 +137,8 @@ def main() -> None:
         start_up(options.runs)
     if "scaling" in options.parts:
         scaling(options.runs)
+    if "diff" in options.parts:
+        comparing(options.runs)
     if "check" in options.parts:
         checking(options.runs)
 

@@ -1,0 +1,21 @@
+// The address of a volatile local is taken, and the hot locals lie beside it.
+#include "work.h"
+
+unsigned table[kEntries];
+
+__attribute__((noinline)) static void report(volatile unsigned* progress, unsigned x) { *progress = x; }
+
+__attribute__((noinline)) static unsigned step(unsigned x, unsigned index) {
+  STEP(table, x, index);
+  return x;
+}
+
+int main(void) {
+  unsigned x = 1;
+  volatile unsigned progress = 0;
+  for (unsigned round = 0; round < kRounds; round++) {
+    for (unsigned index = 0; index < kSteps; index++) x = step(x, index);
+    report(&progress, x);
+  }
+  return progress == 0;
+}
