@@ -19,6 +19,7 @@ class Engine::Dispatcher {
 
   Context context;
   bool interruptible = true;
+  StopTest stopTest;
   uint64_t overflows = 0;
 
  private:
@@ -55,12 +56,15 @@ Stop Engine::Dispatcher::run(uint64_t retiredLimit) {
     position.checkpoint = false;
 
     if (position.block == nullptr) position.block = &context.blocks.at(state.pc);
-    if (!std::exchange(handedOver, false) && jit_ && position.startsBlock() && jit_->tryRun(deadline, retiredLimit)) {
+    if (stopTest) {
+      if (stopTest(position.block->packets[position.packet])) return {Stop::Reason::Requested};
+    } else if (!std::exchange(handedOver, false) && jit_ && position.startsBlock() &&
+               jit_->tryRun(deadline, retiredLimit)) {
       // Where generated code gave up on a block that it has, it would only give up again.
       handedOver = position.block != nullptr && position.block->code != nullptr;
       continue;
     }
-    if (std::optional<ir::Trap> trap = interpreter_.runBlock(retiredLimit)) {
+    if (std::optional<ir::Trap> trap = interpreter_.runBlock(stopTest ? state.retired + 1 : retiredLimit)) {
       interpreter_.takeSystemChange();
       position = {.checkpoint = true};
       return {Stop::Reason::Trap, std::move(*trap)};
@@ -97,6 +101,8 @@ Engine::~Engine() = default;
 Stop Engine::run(uint64_t retiredLimit) { return dispatcher_->run(retiredLimit); }
 
 void Engine::setInterruptible(bool interruptible) { dispatcher_->interruptible = interruptible; }
+
+void Engine::setStopTest(StopTest test) { dispatcher_->stopTest = std::move(test); }
 
 Cycles Engine::issueTime() const { return dispatcher_->context.issueTime; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "machine/hart.h"
@@ -48,6 +49,10 @@ class Engine {
 
   /// Whether raised lines stop the run. A replay turns this off, and delivers the recorded interrupts itself.
   void setInterruptible(bool interruptible);
+
+  /// While one is set, every packet is interpreted, and the run stops as if requested before any that it holds for.
+  using StopTest = std::function<bool(const ir::Packet&)>;
+  void setStopTest(StopTest test);
 
   /// The packet that is running, for an observer's hooks.
   const ir::Packet& currentPacket() const;

@@ -159,27 +159,28 @@ std::optional<run::Outcome> LiveRun::interrupt(std::vector<Effect>& effects, uns
   wanted_ = effects.size() + 1;
   tap_->catchUp();
   const uint64_t start = state_.retired;
-  while (effects.size() < wanted_) {
+  const auto isEnabled = [&] { return (simulator.hart().enabledInterrupts() >> line & 1) != 0; };
+  bool isOver = false;
+  simulator.engine().setStopTest([&](const ir::Packet& packet) {
     const uint64_t steps = state_.retired - start;
-    const bool enabled = (simulator.hart().enabledInterrupts() >> line & 1) != 0;
-    if (enabled && (steps >= slack || mayHaveEffect(state_.pc))) {
-      simulator.interrupt(line);
-      break;
-    }
-    if (!enabled && steps > kMaskedPackets + kMaskedFactor * slack) break;
-    run::Outcome outcome = advance(state_.retired + 1);
-    if (arrived_) return run::Outcome{Ending::Paused};
-    const bool goesOn =
-        outcome.kind == Ending::LimitReached ? state_.retired < limit() : outcome.kind == Ending::Paused;
-    if (!goesOn && (!enabled || outcome.kind != Ending::Stuck)) return outcome;
+    isOver =
+        (steps >= slack || mayHaveEffect(packet)) && (isEnabled() || steps > kMaskedPackets + kMaskedFactor * slack);
+    return isOver;
+  });
+  std::optional<run::Outcome> ending;
+  while (!ending && !isOver && effects.size() < wanted_) {
+    run::Outcome outcome = advance(UINT64_MAX);
+    const bool goesOn = outcome.kind == Ending::LimitReached
+                            ? state_.retired < limit()
+                            : outcome.kind == Ending::Paused || (outcome.kind == Ending::Stuck && isEnabled());
+    if (arrived_ || !goesOn) ending = arrived_ ? run::Outcome{Ending::Paused} : std::move(outcome);
   }
-  return std::nullopt;
+  simulator.engine().setStopTest({});
+  if (isOver && isEnabled()) simulator.interrupt(line);
+  return ending;
 }
 
-bool LiveRun::mayHaveEffect(GuestAddress pc) {
-  const auto [known, isNew] = lifted_.try_emplace(pc);
-  if (isNew) known->second = simulator.hart().lift(pc);
-  const ir::Packet& packet = known->second;
+bool LiveRun::mayHaveEffect(const ir::Packet& packet) {
   std::array<uint64_t, ir::kMaxPacketOps> values;
   const auto valueOf = [&](ir::Value value) { return value == ir::Value::None ? 0 : values[raw(value)]; };
   for (size_t index = 0; index < packet.ops.size(); ++index) {
@@ -189,7 +190,7 @@ bool LiveRun::mayHaveEffect(GuestAddress pc) {
     if (op.opcode == ir::Opcode::System || (op.opcode == ir::Opcode::TrapIf && a != 0)) return true;
     if (op.opcode == ir::Opcode::Load || op.opcode == ir::Opcode::Store) {
       const GuestAddress address{zeroExtend(a + op.immediate, ir::bitsOf(op.width))};
-      if (!simulator.machine().isPlain({address, op.memory.size}) || tap_->mayRecord(pc)) return true;
+      if (!simulator.machine().isPlain({address, op.memory.size}) || tap_->mayRecord(packet.pc)) return true;
     } else if (op.opcode == ir::Opcode::Constant || op.opcode == ir::Opcode::Read) {
       values[index] = op.opcode == ir::Opcode::Read ? state_[op.reg] : op.immediate;
     } else if (op.opcode >= ir::Opcode::Add && op.opcode <= ir::Opcode::SignExtend) {

@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <unordered_map>
 
 #include "check/record/recorder.h"
 
@@ -74,7 +73,7 @@ class LiveRun final : public EffectSource {
 
   void take(Effect& effect);
   run::Outcome advance(uint64_t retiredLimit);
-  bool mayHaveEffect(GuestAddress pc);
+  bool mayHaveEffect(const ir::Packet& packet);
   uint64_t limit() const { return std::min(limits_.packets, patience_); }
 
   const Role role_;
@@ -90,7 +89,6 @@ class LiveRun final : public EffectSource {
   bool arrived_ = false;
 
   std::map<std::pair<SubjectId, uint64_t>, Replayed> replayed_;
-  std::unordered_map<GuestAddress, ir::Packet> lifted_;
 };
 
 }  // namespace stickler::check
