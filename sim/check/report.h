@@ -116,6 +116,8 @@ struct Report {
   bool stoppedEarly = false;
   /// But for its errors, the verdict would be inconclusive.
   bool unfinished = false;
+  /// The output, the status or the ending differs too, and was taken for a consequence of its errors.
+  bool hidesResults = false;
   std::vector<std::string> unchecked;
   /// For an inconclusive verdict: why, and what to do about it.
   std::string reason;

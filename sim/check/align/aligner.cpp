@@ -55,6 +55,7 @@ Aligner::End Aligner::run(uint64_t effectLimit) {
 
 Aligner::End Aligner::finishCandidate() {
   for (; candidate_.at(0) != nullptr; candidate_.tidy()) {
+    doubts_.seePassed(*candidate_.at(0));
     if (evidence_.mayBePlain(*candidate_.at(0)) && !isUnexplained(evidence_, *candidate_.at(0))) {
       candidate_.drop();
     } else if (isFault(*candidate_.at(0))) {
@@ -106,6 +107,7 @@ void Aligner::match(const Effect& ours, const Effect& theirs) {
 void Aligner::accept(const Effect& reference, const Effect& candidate) {
   journal_.addRow(&reference, &candidate, false);
   landmarks_.see(reference, candidate);
+  doubts_.seeMatch(reference, candidate);
   if (evidence_.subjects().kindOf(reference.subject) == Subject::Kind::Local) {
     if (raw(reference.subject) >= evidence_.homes.size()) evidence_.homes.resize(evidence_.subjects().size());
     // A stand-in may have been a plain access, and then the true one is still to come.

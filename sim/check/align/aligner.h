@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "check/align/doubts.h"
 #include "check/align/edit.h"
 #include "check/align/journal.h"
 #include "check/align/landmarks.h"
@@ -44,6 +45,7 @@ class Aligner {
   const std::set<uint64_t>& differences() const { return differences_; }
   /// An access to a local or to unnamed memory was not found, which a wider search of the candidate may put right.
   bool lostLocal() const { return lostLocal_; }
+  const Doubts& doubts() const { return doubts_; }
   /// By Role: the first trap that was reported.
   const std::array<std::optional<Effect>, 2>& traps() const { return traps_; }
 
@@ -106,6 +108,7 @@ class Aligner {
   CandidateLookahead& candidate_;
   Journal& journal_;
   Landmarks& landmarks_;
+  Doubts doubts_{evidence_};
 
   uint64_t compared_ = 0;
   std::vector<bool> touched_;

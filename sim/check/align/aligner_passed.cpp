@@ -32,6 +32,7 @@ bool Aligner::resolvePlain(const Effect& ours, const Effect& theirs) {
 }
 
 void Aligner::pass() {
+  doubts_.seePassed(*candidate_.at(0));
   if (isUnexplained(evidence_, *candidate_.at(0))) return gainCandidate();
   // It may be plain, but it is far more likely to be the access that has just gone missing.
   if (!missing_.empty() && matchesInRow_ < kMatchesToCloseGap) {
@@ -156,14 +157,17 @@ bool Aligner::recoverNarrowed() {
 bool Aligner::isPassedPiece() const {
   const Effect& ours = *reference_.at(0);
   if (passed_.empty() || !isPiece(evidence_)) return false;
+  const auto recent = passed_.cend() - static_cast<ptrdiff_t>(std::min(passed_.size(), freshlyPassed_ + kHoistReach));
+  const auto isOnLine = [&](const Passed& passed) { return evidence_.matcher.overlapOnLine(ours, passed.effect); };
   if (evidence_.watchlist.isUnnamed(ours.subject)) {
     // Scalars that only share a place in the source, as in a constructor, need more than any access at all.
     const VolatileSite* site = evidence_.watchlist.siteAt(ours.pc);
-    return std::any_of(firstFresh(), passed_.cend(), [&](const Passed& passed) {
-      return site == nullptr || site->whole ||
-             (evidence_.matcher.mayBeOnSameLine(ours, passed.effect) &&
-              !evidence_.candidateLocator.frameOf(passed.effect).file.empty());
-    });
+    return std::any_of(recent, passed_.cend(), isOnLine) ||
+           std::any_of(firstFresh(), passed_.cend(), [&](const Passed& passed) {
+             return site == nullptr || site->whole ||
+                    (evidence_.matcher.mayBeOnSameLine(ours, passed.effect) &&
+                     !evidence_.candidateLocator.frameOf(passed.effect).file.empty());
+           });
   }
   // Only one that came before the last match needs its line to show that it belongs here.
   const auto isAlike = [&](const Passed& passed) {
@@ -176,10 +180,9 @@ bool Aligner::isPassedPiece() const {
   if (std::any_of(firstFresh(), passed_.cend(), isAlike)) return true;
   const Effect* previous = reference_.before(1);
   const bool continues = previous != nullptr && evidence_.referenceLocator.sameAccess(*previous, ours);
-  const auto recent = passed_.cend() - static_cast<ptrdiff_t>(std::min(passed_.size(), freshlyPassed_ + kHoistReach));
   return std::any_of(recent, passed_.cend(), [&](const Passed& passed) {
     const bool inSameAccess = continues && passed.position + 1 == reference_.position();
-    return evidence_.matcher.overlapOnLine(ours, passed.effect) ||
+    return isOnLine(passed) ||
            (inSameAccess && isAlike(passed) && evidence_.matcher.mayBeOnSameLine(ours, passed.effect));
   });
 }

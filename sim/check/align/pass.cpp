@@ -293,7 +293,12 @@ void Runner::compareGlobals() {
 void Runner::diverge(Finding finding) {
   if (finding.kind != FindingKind::Diverged) pass_.divergence.effects.insert(reference_.position());
   const bool isSpin = finding.candidate.has_value();
-  if (journal_.hasError() && !isSpin) return;
+  if (journal_.hasError()) {
+    report_.hidesResults |= !isSpin;
+    if (!isSpin) return;
+    // The error before it is the likelier cause.
+    if (finding.kind == FindingKind::Diverged) finding.help.clear();
+  }
   journal_.add(std::move(finding));
   if (isSpin && reference_.at(0) != nullptr) journal_.addRow(reference_.at(0), nullptr, true);
 }
@@ -333,6 +338,7 @@ void Runner::collect() {
     report_.markers += kind == Instruction ? 1 : 0;
   }
   std::ranges::copy(watchlist_.unchecked, std::back_inserter(report_.unchecked));
+  if (std::optional<std::string> doubts = aligner_.doubts().describe()) report_.unchecked.push_back(std::move(*doubts));
   if (watchlist_.blind && aligner_.compared() == 0 && report_.reason.empty()) {
     giveUp("the candidate's volatile objects cannot be found", "build it with -g, and do not strip it");
   }

@@ -23,6 +23,19 @@ TEST_CASE("a library's store does not make up for a local's") {
   CHECK(verdict.text("/findings/0/reference/line") == "5");
 }
 
+TEST_CASE("an access that a plain one on another line may stand for is unchecked") {
+  const std::string source = R"(#include <stdlib.h>
+    int main(void) {
+      struct job { int id; volatile int state; }* job = malloc(sizeof *job);
+      if (KEPT) job->state = 5;
+      __asm__ volatile("" :: "r"(job) : "memory");
+      job->id = 5;
+      __asm__ volatile("" :: "r"(job) : "memory");
+    })";
+  CHECK(checkVariants("#define KEPT 1\n" + source).text("/unchecked") == "[]");
+  CHECK(contains(checkVariants("#define KEPT REFERENCE\n" + source).text("/unchecked/0"), "variants.c:5"));
+}
+
 TEST_CASE("a repeated write to a local is inserted") {
   const Verdict verdict = checkVariants(R"(int main(void) {
       volatile int busy = 1;
