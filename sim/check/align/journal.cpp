@@ -1,6 +1,7 @@
 #include "check/align/journal.h"
 
 #include <algorithm>
+#include <span>
 
 namespace stickler::check {
 namespace {
@@ -49,6 +50,8 @@ Journal::Ticket Journal::add(FindingKind kind, Severity severity, const Effect& 
     known = tickets_.emplace(key, ticket).first;
   }
   Entry& entry = entries_[known->second];
+  entry.timesLoop |=
+      std::exchange(entry.lastMatches, matches_) != matches_ && entry.finding.count != 0 && effect.isCounter;
   if (std::exchange(entry.lastRetired, effect.retired) != effect.retired || entry.finding.count == 0)
     ++entry.finding.count;
   return known->second;
@@ -77,7 +80,9 @@ void Journal::retract(Ticket ticket, Ticket heir) {
 }
 
 void Journal::retractGap() {
-  for (size_t index = gapStart_; index < entries_.size(); ++index) entries_[index].finding.count = 0;
+  for (Entry& entry : std::span(entries_).subspan(gapStart_)) {
+    if (!entry.timesLoop || entry.finding.kind != FindingKind::Elided) entry.finding.count = 0;
+  }
 }
 
 bool Journal::hasError() const {

@@ -24,6 +24,7 @@ class Journal {
     if (candidate != nullptr) row.candidate = *candidate;
     if (rows_ < keepUntil_) kept_[rows_] = row;
     ++rows_;
+    matches_ += differs ? 0 : 1;
   }
 
   /// Names a finding for `retract` and `at`.
@@ -38,7 +39,7 @@ class Journal {
   Ticket add(Finding finding, size_t rows = 1);
   /// An occurrence turned out to be part of another finding, which inherits its rows.
   void retract(Ticket ticket, Ticket heir = kDropped);
-  /// Forgets all that was found since the builds were last in step.
+  /// Forgets all that was found since the builds were last in step, but for a counter read that a loop keeps losing.
   void retractGap();
   const Finding* at(Ticket ticket) const { return ticket == kDropped ? nullptr : &entries_[ticket].finding; }
   /// A few effects in a row have matched.
@@ -59,6 +60,9 @@ class Journal {
     std::vector<RowRange> rows;
     /// Effects of one packet count once.
     uint64_t lastRetired = UINT64_MAX;
+    uint64_t lastMatches = 0;
+    /// It is a counter read that came up again, after effects that matched.
+    bool timesLoop = false;
   };
   using Key = std::tuple<FindingKind, Severity, SubjectId, GuestAddress, GuestAddress, GuestAddress>;
 
@@ -68,7 +72,7 @@ class Journal {
   const Evidence& evidence_;
   std::array<RawRow, 4> recent_;
   std::map<uint64_t, RawRow> kept_;
-  uint64_t rows_ = 0, keepUntil_;
+  uint64_t rows_ = 0, matches_ = 0, keepUntil_;
   const uint64_t timelineRows_;
 
   std::vector<Entry> entries_;

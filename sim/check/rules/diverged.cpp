@@ -13,7 +13,14 @@ Finding describeSpin(const Evidence& evidence, Site loop, bool proven) {
     const Effect* earlier = evidence.reference.before(back);
     return earlier != nullptr && earlier->pc == next->pc && Matcher::overlap(*earlier, *next);
   };
-  if (next != nullptr && next->kind == Effect::Kind::Read && (isPolled(1) || isPolled(2))) {
+  // If the loop was timed and the candidate reads no time at all, the read that starts the timing is next.
+  const auto startsTiming = [&] {
+    const Effect *first = evidence.reference.at(1), *second = evidence.reference.at(2);
+    return next->isCounter && !next->isAccess() && second != nullptr && first->subject == next->subject &&
+           first->pc == second->pc && first->callers == second->callers &&
+           sameLine(evidence.referenceSite(1).source, loop.source);
+  };
+  if (next != nullptr && next->kind == Effect::Kind::Read && (isPolled(1) || isPolled(2) || startsTiming())) {
     Finding finding = describeElided(evidence, Severity::Error);
     finding.message += ", and " + spins;
     finding.candidate = std::move(loop);

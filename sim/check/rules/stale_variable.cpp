@@ -11,6 +11,8 @@ namespace {
 /// Packets that are looked at on each side of an interrupt.
 constexpr uint64_t kSampled = 50'000;
 constexpr uint64_t kLeastPolls = 8, kMostSuspects = 4;
+/// One before the loop, and one after it.
+constexpr uint64_t kMostHoistedLoads = 2;
 
 /// How a plain variable, or a member of one, is read outside interrupt handlers.
 struct Use {
@@ -93,7 +95,7 @@ void findStaleVariables(const Comparison& comparison, Pass& pass) {
   uint64_t suspects = 0;
   for (const auto& [name, use] : ours.uses) {
     const Use& other = theirs.uses[name];
-    if (use.loads < kLeastPolls || !use.earlier || !use.later || !other.changed || other.loads > 1 || other.later)
+    if (use.loads < kLeastPolls || !use.earlier || !use.later || !other.changed || other.loads > kMostHoistedLoads)
       continue;
     if (++suspects > kMostSuspects) return;
     if (!isExplainedBy(comparison, *pass.divergence.effects.begin(), {use.pcs, *use.earlier})) continue;

@@ -110,6 +110,36 @@ void testSpeculation(const Comparison& comparison, const Effect& trap, Finding& 
   finding.help = "look for undefined behaviour; if there is none, the compiler is at fault";
 }
 
+/// Hoisted code has no line, but the reference's code for the same function may have such an operation on only one.
+void findOrigin(const Comparison& comparison, const Effect& trap, Finding& finding) {
+  const image::Function* holder = comparison.candidate.variables.functionAt(trap.pc);
+  if (holder == nullptr || finding.candidate->source.line != 0) return;
+  const auto operationsAt = [](machine::Hart& hart, GuestAddress& pc) {
+    const ir::Packet packet = hart.lift(pc);
+    pc = pc + std::max(packet.size, 2U);
+    std::set<std::pair<ir::Opcode, ir::FloatOp>> operations;
+    for (const ir::Op& op : packet.ops) {
+      if (op.opcode == ir::Opcode::Float || ir::isDivision(op.opcode)) operations.emplace(op.opcode, op.floatOp);
+    }
+    return operations;
+  };
+  GuestAddress pc = trap.pc;
+  const auto wanted = operationsAt(run::Simulator(comparison.candidate.program, comparison.options.run).hart(), pc);
+  const Build& build = *comparison.reference;
+  run::Simulator reference(build.program, comparison.options.run);
+  std::map<Line, GuestAddress> origins;
+  for (const image::Function& function : build.variables.functions) {
+    if (wanted.empty() || !holder->instances.contains(function.name)) continue;
+    for (const AddressRange& range : function.code) {
+      for (pc = range.base; pc < range.end();) {
+        const GuestAddress here = pc;
+        if (operationsAt(reference.hart(), pc) == wanted) origins.emplace(build.lineAt(here), here);
+      }
+    }
+  }
+  if (origins.size() == 1) finding.reference = plainSite(build, origins.begin()->second);
+}
+
 }  // namespace
 
 void explainTraps(const Comparison& comparison, Pass& pass) {
@@ -121,6 +151,7 @@ void explainTraps(const Comparison& comparison, Pass& pass) {
     if (!site || site->pc != trap->pc) continue;
     if (finding.kind == FindingKind::UnitDisabled) showSwitches(comparison, role, *trap, finding);
     if (finding.kind == FindingKind::Speculated) testSpeculation(comparison, *trap, finding);
+    if (finding.kind == FindingKind::Speculated) findOrigin(comparison, *trap, finding);
   }
 }
 

@@ -51,6 +51,44 @@ TEST_CASE("a poll of a volatile local makes as many effects as are asked for") {
   CHECK(verdict.text("/effects_compared") == "5000");
 }
 
+TEST_CASE("a timeout that never comes is laid to the counter read that was hoisted") {
+  for (const char* type : {"int", "volatile int"}) {
+    const Verdict verdict = checkEndless(std::string(type) + R"( ready;
+      static inline long cycles(void) { long now; __asm__("csrr %0, mcycle" : "=r"(now)); return now; }
+      int main(void) {
+        long start = cycles();
+        while (!ready) if (cycles() - start > 2000) return 1;
+      })",
+                                         {"--cc", "riscv64-unknown-elf-gcc"});
+    CHECK(verdict.first() == "elided error");
+    CHECK(verdict.text("/findings/0/subject") == "mcycle");
+    CHECK(!contains(verdict.result.out, "a variable"));
+  }
+}
+
+TEST_CASE("a delay that a spinning candidate never comes to is not lost") {
+  const Verdict verdict = checkEndless(R"(int main(void) {
+      for (int i = 0; !REFERENCE || i < 5; i++) REGISTER(1) = 7;
+      for (unsigned long start = MTIME; MTIME - start < 2000;) {}
+    })",
+                                       {});
+  CHECK(verdict.first() == "diverged error");
+}
+
+TEST_CASE("a wait with a timeout is lost, though the flag is read again after it") {
+  const Verdict verdict = checkEndless(R"(static int done;
+    HANDLER void tick(void) { MTIMECMP = -1; done = 1; }
+    int main(void) {
+      MTIMECMP = MTIME + 3000;
+      START(tick);
+      for (int left = 100000; !done && left != 0;) left--;
+      REGISTER(0) = done;
+      return !done;
+    })");
+  CHECK(verdict.first() == "diverged error");
+  CHECK(verdict.text("/findings/0/subject") == "done");
+}
+
 TEST_CASE("a time that looks like an address hands no buffer to the timer") {
   const std::string source = R"(char text[8];
     int main(void) { text[0] = REFERENCE; __asm__ volatile("" ::: "memory"); TARGET = (unsigned long)text; })";

@@ -77,6 +77,17 @@ TEST_CASE("a baseline sorts findings into new, known and fixed") {
   CHECK(contains(refused.err, "schema 2"));
 }
 
+TEST_CASE("a baseline says that a known error hides another status") {
+  const Workspace workspace;
+  const std::string source = "volatile int cell; int main(void) { if (REFERENCE) cell = 1; return STATUS; }";
+  const Verdict earlier = checkVariants("#define STATUS 0\n" + source);
+  const std::vector<std::string> options{"--baseline", workspace.write("known.json", earlier.result.out)};
+  CHECK(checkVariants("#define STATUS 0\n" + source, options).text("/unchecked") == "[]");
+  const Verdict verdict = checkVariants("#define STATUS REFERENCE\n" + source, options);
+  CHECK(verdict.text("/findings/0/baseline") == "known");
+  CHECK(contains(verdict.text("/unchecked/0"), "the output and the status"));
+}
+
 TEST_CASE("limits: the user's own are clean, and others inconclusive") {
   const Builds& builds = Builds::get();
   CHECK(Verdict({"diff", builds.reference, builds.candidate, "--max-effects", "2"}).first() == "clean");
