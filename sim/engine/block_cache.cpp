@@ -43,7 +43,10 @@ Block& BlockCache::at(GuestAddress pc) {
   for (ir::Packet& packet : block.packets) {
     packet.ops.shrink_to_fit();
     block.interests.push_back(machine_.observer().interestIn(packet));
-    compilable = compilable && block.interests.back() == 0 && !callsSystem(packet) && !alwaysTraps(packet);
+    const uint32_t* gate = compilable && block.interests.back() != 0 ? machine_.observer().gateOf(packet) : nullptr;
+    if (block.gate == nullptr) block.gate = gate;
+    const bool isHeard = block.interests.back() != 0 && (gate == nullptr || gate != block.gate);
+    compilable = compilable && !isHeard && !callsSystem(packet) && !alwaysTraps(packet);
     block.compilablePackets += compilable ? 1 : 0;
     bytes_ += sizeof packet + sizeof(timing::PacketCost) + packet.ops.size() * sizeof(ir::Op) + 3 * kSmallListBytes;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
-#include <utility>
 
 #include "support/bits.h"
 
@@ -13,7 +12,6 @@ namespace {
 using machine::Memory;
 
 constexpr unsigned kUncachedLineBits = 5;
-constexpr size_t kMeasuredBytes = 1U << 16;
 
 uint8_t permissionFor(bool writes) { return writes ? machine::kWritable : machine::kReadable; }
 
@@ -29,8 +27,7 @@ MemoryPath::MemoryPath(machine::Machine& machine, timing::Core& core, ir::Width 
       lineBits_(dataCache_ != nullptr ? dataCache_->lineBits : kUncachedLineBits),
       filter_(dataCache_ != nullptr ? dataCache_->filter
                                     : timing::allocateFilter(machine.memory, addressLimit_, lineBits_)),
-      excess_(machine.memory.arrayNear<uint8_t>(kMeasuredBytes)),
-      measuredLines_(machine.memory.arrayNear<uint32_t>(kMeasuredBytes >> lineBits_)) {}
+      shadow_(machine, lineBits_) {}
 
 void MemoryPath::fetchLines(const ir::Packet& packet) {
   const unsigned bits = instructionCache_->lineBits;
@@ -52,23 +49,31 @@ void MemoryPath::charge(GuestAddress address, uint8_t size, bool isStore) {
   core_.chargeAccess(address, size, isStore, false);
   if (!isSettled(address)) return;
 
-  const uint64_t lineBytes = uint64_t{1} << lineBits_;
-  const AddressRange reach{GuestAddress{alignDown(raw(address), lineBytes)}, lineBytes + machine::kWidestAccess - 1};
-  settled = (machine_.memory.flagsAt(address) & machine::kSpecial) == 0 || machine_.isPlain(reach);
+  const uint8_t flags = machine_.memory.flagsAt(address);
+  if ((flags & machine::kSpecial) == 0) {
+    settled = 1;
+  } else if ((flags & machine::kMeasured) != 0) {
+    settled = shadow_.bytes()[raw(address)] | 1;
+  } else if (shadow_.bytes() != nullptr) {
+    const AddressRange page{GuestAddress{alignDown(raw(address), Memory::kPageSize)}, Memory::kPageSize};
+    machine_.memory.mark(page, machine::kMeasured);
+    measure(page);
+  } else {
+    const uint64_t lineBytes = uint64_t{1} << lineBits_;
+    settled =
+        machine_.isPlain({GuestAddress{alignDown(raw(address), lineBytes)}, lineBytes + machine::kWidestAccess - 1});
+  }
 }
 
 bool MemoryPath::isSettled(GuestAddress address) const {
   return skipsSettled_ && (dataCache_ == nullptr || dataCache_->isSettled(address));
 }
 
-void MemoryPath::markMixed(GuestAddress address) {
-  const auto line = static_cast<uint32_t>(raw(address) >> lineBits_);
-  const size_t part = line % measuredLines_.size();
-  uint8_t& displaced = filter_[std::exchange(measuredLines_[part], line)];
-  if (displaced == kMixedLine) displaced = 0;
-  machine_.measureExcess(GuestAddress{uint64_t{line} << lineBits_},
-                         excess_.subspan(part << lineBits_, size_t{1} << lineBits_));
-  filter_[line] = kMixedLine;
+// Generated code refills the lines of a measured page, so each must be in the filter exactly when it is settled.
+void MemoryPath::measure(AddressRange lines) {
+  shadow_.measure(lines);
+  for (GuestAddress line = lines.base; line < lines.end(); line = line + (uint64_t{1} << lineBits_))
+    filter_[raw(line) >> lineBits_] = isSettled(line) ? shadow_.bytes()[raw(line)] | 1 : 0;
 }
 
 bool MemoryPath::perform(machine::Access& access) {
@@ -100,16 +105,25 @@ bool MemoryPath::admit(GuestAddress address, uint8_t size, bool writes, bool isS
   if ((first & last & permissionFor(writes)) == 0) return false;
   if ((first & machine::kSpecial) != 0 && !machine_.isPlain({address, size})) return false;
   charge(address, size, isStore);
-  if (filter_[raw(address) >> lineBits_] == 0 && isSettled(address)) markMixed(address);
   return true;
 }
 
 void MemoryPath::takeChanges() {
+  if (machine_.hasWatches()) shadow_.reserve();
+  const uint64_t lineBytes = uint64_t{1} << lineBits_;
   for (const AddressRange& range : machine_.changedRanges) {
     if (raw(range.base) >= addressLimit_ || range.size == 0) continue;
-    const uint64_t last = raw(range.base) + std::min(range.size, addressLimit_ - raw(range.base)) - 1;
-    // Writing only what is set leaves the filter's untouched pages unallocated.
-    std::replace_if(filter_ + (raw(range.base) >> lineBits_), filter_ + (last >> lineBits_) + 1, std::identity(), 0);
+    const uint64_t end = alignUp(raw(range.base) + std::min(range.size, addressLimit_ - raw(range.base)), lineBytes);
+    for (uint64_t first = alignDown(raw(range.base), lineBytes); first < end;) {
+      const uint64_t next = std::min(end, alignUp(first + 1, Memory::kPageSize));
+      if ((machine_.memory.flagsAt(GuestAddress{first}) & machine::kMeasured) != 0) {
+        measure({GuestAddress{first}, next - first});
+      } else {
+        // Writing only what is set leaves the filter's untouched pages unallocated.
+        std::replace_if(filter_ + (first >> lineBits_), filter_ + (next >> lineBits_), std::identity(), 0);
+      }
+      first = next;
+    }
   }
   machine_.changedRanges.clear();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine/machine.h"
+#include "engine/watch_shadow.h"
 #include "timing/core.h"
 
 namespace stickler::engine {
@@ -9,12 +9,9 @@ namespace stickler::engine {
 ///
 /// A set byte in the data filter says that an access to its line would leave the timing model as it is, and a positive
 /// one that the line holds no device and no watch either. So one test serves the cache and the observer, and watching
-/// changes no counter.
+/// changes no counter. For a negative one, the shadow tells.
 class MemoryPath {
  public:
-  /// In the data filter: only some bytes of the line are plain, and `excess` says which.
-  static constexpr uint8_t kMixedLine = 0xff;
-
   MemoryPath(machine::Machine& machine, timing::Core& core, ir::Width addressWidth);
 
   void fetch(const ir::Packet& packet) {
@@ -28,14 +25,13 @@ class MemoryPath {
   /// needs more than memory.
   bool admit(GuestAddress address, uint8_t size, bool writes, bool isStore);
 
-  /// Drops the filter bytes of Machine::changedRanges.
+  /// Brings the filter and the shadow up to date with Machine::changedRanges.
   void takeChanges();
 
   /// Whether generated code must test the data filter at all.
   bool filtersData() const { return dataCache_ != nullptr || !skipsSettled_ || machine_.hasDevicesOrWatches(); }
   const uint8_t* dataFilter() const { return filter_; }
-  /// Machine::measureExcess for the mixed lines, by the low 16 bits of an address.
-  const uint8_t* excess() const { return excess_.data(); }
+  const WatchShadow& shadow() const { return shadow_; }
   /// For an address that has just been accessed.
   bool isInPlainLine(GuestAddress address) const { return filter_[raw(address) >> lineBits_] == 1; }
   unsigned dataLineBits() const { return lineBits_; }
@@ -46,7 +42,7 @@ class MemoryPath {
   void fetchLines(const ir::Packet& packet);
   void charge(GuestAddress address, uint8_t size, bool isStore);
   bool isSettled(GuestAddress address) const;
-  void markMixed(GuestAddress address);
+  void measure(AddressRange lines);
 
   machine::Machine& machine_;
   timing::Core& core_;
@@ -56,9 +52,7 @@ class MemoryPath {
   const uint64_t addressLimit_;
   const unsigned lineBits_;
   uint8_t* const filter_;
-  const std::span<uint8_t> excess_;
-  /// The line that each part of `excess_` was last measured for.
-  const std::span<uint32_t> measuredLines_;
+  WatchShadow shadow_;
 };
 
 }  // namespace stickler::engine

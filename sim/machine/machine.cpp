@@ -34,12 +34,13 @@ void Machine::noteChange(AddressRange range) {
   // An access that starts just before the range can reach into it.
   const uint64_t reach = std::min<uint64_t>(raw(range.base), kWidestAccess - 1);
   const AddressRange affected{range.base - reach, range.size + reach};
-  memory.markSpecial(affected);
+  memory.mark(affected, kSpecial);
   changedRanges.push_back(affected);
   requests |= kMemoryChanged;
 }
 
 void Machine::attach(AddressRange range, std::shared_ptr<Device> device) {
+  memory.mark(range, kHasDevice);
   devices_.insert(devices_.begin(), {range, std::move(device)});
   noteChange(range);
 }

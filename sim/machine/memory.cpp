@@ -17,15 +17,16 @@ namespace {
 constexpr uint64_t kNearBytes = (uint64_t{1} << 31) - 2 * Memory::kGuardBytes;
 constexpr uint64_t kReservedBytes = kNearBytes + Memory::kAddressLimit + 2 * Memory::kGuardBytes;
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+constexpr uint8_t kMarks = kSpecial | kHasDevice | kMeasured;
 
 [[noreturn]] void refuse(uint64_t bytes) {
   throw UserError(fmt::format("cannot reserve {} MiB of address space for the guest: {}", bytes >> 20, strerror(errno)),
                   "only the pages that the guest touches take memory; raise `ulimit -v` if it is set");
 }
 
-uint8_t* reserve() {
-  void* start = mmap(nullptr, kReservedBytes, PROT_NONE, kAnonymous, -1, 0);
-  if (start == MAP_FAILED) refuse(kReservedBytes);
+uint8_t* reserve(uint64_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_NONE, kAnonymous, -1, 0);
+  if (start == MAP_FAILED) refuse(bytes);
   return static_cast<uint8_t*>(start);
 }
 
@@ -57,7 +58,9 @@ struct Pages {
 }  // namespace
 
 Memory::Memory()
-    : reservation_(reserve()), base_(reservation_ + kNearBytes + kGuardBytes), nearTop_(reservation_ + kNearBytes) {
+    : reservation_(reserve(kReservedBytes)),
+      base_(reservation_ + kNearBytes + kGuardBytes),
+      nearTop_(reservation_ + kNearBytes) {
   protect(reservation_, kNearBytes, kWritable);
   // Tables here are touched sparsely, so huge pages would waste memory and time.
   madvise(reservation_, kNearBytes, MADV_NOHUGEPAGE);
@@ -67,6 +70,13 @@ Memory::Memory()
 }
 
 Memory::~Memory() { munmap(reservation_, kReservedBytes); }
+
+uint8_t* Memory::reserveSparse(uint64_t bytes) {
+  uint8_t* start = reserve(bytes);
+  protect(start, bytes, kWritable);
+  madvise(start, bytes, MADV_NOHUGEPAGE);
+  return start;
+}
 
 uint8_t* Memory::allocateNear(uint64_t bytes) {
   const uint64_t rounded = alignUp(bytes, 64);
@@ -87,7 +97,7 @@ void Memory::map(AddressRange range, uint8_t permissions) {
   const Pages pages(range);
   protect(base_ + pages.offset(), pages.bytes(), permissions);
   for (uint64_t page = pages.first; page < pages.end; ++page) {
-    pageFlags_[page] = (pageFlags_[page] & kSpecial) | kMapped | permissions;
+    pageFlags_[page] = (pageFlags_[page] & kMarks) | kMapped | permissions;
   }
 }
 
@@ -97,12 +107,12 @@ void Memory::unmap(AddressRange range) {
   if (mmap(base_ + pages.offset(), pages.bytes(), PROT_NONE, kAnonymous | MAP_FIXED, -1, 0) == MAP_FAILED) {
     refuse(pages.bytes());
   }
-  for (uint64_t page = pages.first; page < pages.end; ++page) pageFlags_[page] &= kSpecial;
+  for (uint64_t page = pages.first; page < pages.end; ++page) pageFlags_[page] &= kMarks;
 }
 
-void Memory::markSpecial(AddressRange range) {
+void Memory::mark(AddressRange range, uint8_t flags) {
   const Pages pages(range);
-  for (uint64_t page = pages.first; page < pages.end; ++page) pageFlags_[page] |= kSpecial;
+  for (uint64_t page = pages.first; page < pages.end; ++page) pageFlags_[page] |= flags;
 }
 
 bool Memory::allows(AddressRange range, uint8_t flags) const {

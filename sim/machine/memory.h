@@ -16,6 +16,9 @@ enum PageFlag : uint8_t {
   kMapped = 8,
   /// A device or a watch has been put somewhere on the page.
   kSpecial = 16,
+  kHasDevice = 32,
+  /// The engine keeps a record of which of its bytes are plain.
+  kMeasured = 64,
 };
 constexpr uint8_t kAllPermissions = kReadable | kWritable | kExecutable;
 
@@ -38,7 +41,8 @@ class Memory {
   /// Throws a UserError if the range passes the address limit.
   void map(AddressRange range, uint8_t permissions);
   void unmap(AddressRange range);
-  void markSpecial(AddressRange range);
+  /// With flags above kMapped, which outlast any mapping.
+  void mark(AddressRange range, uint8_t flags);
 
   uint8_t flagsAt(GuestAddress address) const {
     return raw(address) < kAddressLimit ? pageFlags_[raw(address) >> kPageBits] : 0;
@@ -55,6 +59,8 @@ class Memory {
   uint8_t* base() const { return base_; }
   const uint8_t* pageFlags() const { return pageFlags_; }
 
+  /// Zeroed bytes of the host's, for the caller to unmap. They cost nothing until they are touched.
+  static uint8_t* reserveSparse(uint64_t bytes);
   /// Zeroed bytes in the near area. They cost nothing until they are touched.
   uint8_t* allocateNear(uint64_t bytes);
   template <typename Plain>

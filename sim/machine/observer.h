@@ -93,6 +93,8 @@ class Observer {
 
   /// A mask of Interest. Asked when a packet is translated; Machine::invalidateCode has it asked again.
   virtual uint8_t interestIn(const ir::Packet& /*packet*/) { return 0; }
+  /// Not null if that interest is needed only while this count is not zero. Generated code then tests it.
+  virtual const uint32_t* gateOf(const ir::Packet& /*packet*/) { return nullptr; }
 
   /// A stop requested here comes before the packet runs, and the hook is not repeated when the run resumes.
   virtual void beforePacket(const ir::Packet& /*packet*/) {}

@@ -17,6 +17,8 @@ struct Handover {
   std::vector<Pair> writes;
   /// Both builds were seen to have the same bytes there, at the last of those writes.
   bool agrees = false;
+  /// How far the reference's variable goes from the address, or zero if it has none there.
+  uint64_t bytes = 0;
 };
 
 /// The first few matched effects of the kinds that a second run has to look at more closely.

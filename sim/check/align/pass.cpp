@@ -52,7 +52,7 @@ class Runner {
   void diverge(Finding finding);
   void giveUp(std::string reason, std::string help = {});
   void drain(LiveRun& run, const Lookahead& lookahead);
-  bool agrees(const Handover& handover) const;
+  void lookUpBuffer(Handover& handover) const;
   void collect();
 
   const Comparison& comparison_;
@@ -315,13 +315,14 @@ void Runner::drain(LiveRun& run, const Lookahead& lookahead) {
   }
 }
 
-bool Runner::agrees(const Handover& handover) const {
+void Runner::lookUpBuffer(Handover& handover) const {
   const auto seenBy = [&](Role role, Effect Pair::* side) {
     return buffers_[raw(role)].at(handover.writes.back().*side, GuestAddress{(handover.writes.front().*side).value});
   };
   const Snapshot *ours = seenBy(Role::Reference, &Pair::reference), *theirs = seenBy(Role::Candidate, &Pair::candidate);
-  return ours != nullptr && theirs != nullptr && ours->bytes().size() == theirs->bytes().size() &&
-         !ours->firstDifference(*theirs);
+  if (ours == nullptr) return;
+  handover.bytes = ours->bytes().size();
+  handover.agrees = theirs != nullptr && theirs->bytes().size() == handover.bytes && !ours->firstDifference(*theirs);
 }
 
 void Runner::collect() {
@@ -349,7 +350,7 @@ void Runner::collect() {
   pass_.counterReads = std::move(landmarks_.counterReads);
   pass_.fences = std::move(landmarks_.fences);
   pass_.handovers = std::move(landmarks_.handovers);
-  for (Handover& handover : pass_.handovers) handover.agrees = agrees(handover);
+  for (Handover& handover : pass_.handovers) lookUpBuffer(handover);
   pass_.earlyInterrupts = std::move(landmarks_.earlyInterrupts);
   pass_.firstInterrupt = landmarks_.firstInterrupt;
   pass_.traps = aligner_.traps();

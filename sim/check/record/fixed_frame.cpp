@@ -1,6 +1,7 @@
 #include "check/record/fixed_frame.h"
 
 #include <algorithm>
+#include <map>
 
 #include "support/bits.h"
 
@@ -10,54 +11,70 @@ namespace {
 using ir::Opcode;
 using Offset = std::optional<int64_t>;
 
-/// In a deeper frame, a compiler may reach one variable from the address of another, to keep its offsets short.
-constexpr int64_t kDeepestWithPointers = 256;
+/// In a deeper frame, even a scalar may be too far from a base for the offset to fit in an instruction.
+constexpr int64_t kDeepestDirect = 2000;
 
-/// Where the registers that a frame is reached from point to.
-struct Bases {
-  int64_t stackPointer = 0;
-  std::optional<std::pair<ir::Register, int64_t>> framePointer;
+/// The registers that are known to point into the frame, and where.
+using Pointers = std::map<ir::Register, int64_t>;
 
-  bool operator==(const Bases&) const = default;
-  auto depth() const { return std::pair(-stackPointer, framePointer.has_value()); }
-};
+/// Something that a packet does with an address in the frame.
+struct Use {
+  enum class Kind : uint8_t {
+    Access,
+    /// It goes to memory, or to a register that is no base.
+    Copy,
+    /// A register is moved on from it, as in a loop.
+    Step,
+    /// A variable is added to it.
+    Index,
+    Other,
+  };
 
-struct FrameAccess {
+  Kind kind{};
   GuestAddress pc{};
-  int64_t offset = 0, size = 0;
+  int64_t offset = 0, size = 1;
 };
 
-bool overlaps(const FixedFrame::Slot& slot, int64_t offset, int64_t size) {
-  return offset < slot.offset + static_cast<int64_t>(slot.piece->extent.size) && slot.offset < offset + size;
+bool anyOverlaps(const std::vector<FixedFrame::Slot>& slots, const Use& use) {
+  return std::ranges::any_of(slots, [&](const FixedFrame::Slot& slot) {
+    return use.offset < slot.offset + static_cast<int64_t>(slot.piece->extent.size) &&
+           slot.offset < use.offset + use.size;
+  });
 }
 
-/// Follows the bases along every path of a function. Whatever gives false has met something irregular.
+/// Follows the pointers along every path of a function. Whatever gives false has met something irregular.
 class Survey {
  public:
   Survey(const image::Function& function, machine::Hart& hart, const Build& build, const CallStack& stack)
-      : function_(function), hart_(hart), traits_(hart.traits()), build_(build), stack_(stack) {}
+      : function_(function),
+        hart_(hart),
+        stackPointer_(hart.traits().stackPointer),
+        build_(build),
+        stack_(stack),
+        body_{{stackPointer_, 0}} {}
 
   std::optional<FixedFrame> finish() && {
-    if (!followAll() || !placeLocals() || !std::ranges::all_of(taken_, [&](int64_t at) { return isHarmless(at); }))
-      return std::nullopt;
-    for (const auto& [pc, visit] : visits_) frame_.steps[pc] = {visit.bases.stackPointer};
-    for (const FrameAccess& access : accesses_) {
-      if (!isVolatile(access.offset, access.size)) continue;
+    if (!followAll() || !placeLocals()) return std::nullopt;
+    frame_.stackPointer = body_.at(stackPointer_);
+    for (const Use& use : uses_) {
+      const bool isAccess = use.kind == Use::Kind::Access;
+      if (!(isAccess ? anyOverlaps(frame_.slots, use) : mayExpose(use))) continue;
+      FixedFrame::Step& step = frame_.steps.at(use.pc);
       // A VLIW packet can make a frame and store into it at once, before the variable's scope begins.
-      if (visits_.at(access.pc).bases.stackPointer != body_.stackPointer) return std::nullopt;
-      frame_.steps[access.pc].accessesSlot = true;
+      if (isAccess && step.stackPointer != frame_.stackPointer) return std::nullopt;
+      (isAccess ? step.accessesSlot : step.exposesSlot) = true;
     }
     return std::move(frame_);
   }
 
  private:
   struct Visit {
-    Bases bases;
+    Pointers pointers;
     GuestAddress next{};
   };
 
   bool followAll() {
-    if (!followFrom(function_.entry, {})) return false;
+    if (!followFrom(function_.entry, body_)) return false;
     // What no direct jump leads to is a switch's case or a landing pad, and both lie in the body.
     for (const AddressRange& range : function_.code) {
       for (GuestAddress pc = range.base; pc < range.end(); pc = visits_.at(pc).next) {
@@ -67,93 +84,123 @@ class Survey {
     return true;
   }
 
-  bool followFrom(GuestAddress start, const Bases& first) {
+  bool followFrom(GuestAddress start, const Pointers& first) {
     for (pending_.emplace_back(start, first); !pending_.empty();) {
-      auto [pc, bases] = pending_.back();
+      auto [pc, pointers] = std::move(pending_.back());
       pending_.pop_back();
-      const auto [visit, isNew] = visits_.try_emplace(pc, Visit{bases});
-      if (visit->second.bases != bases) return false;
-      if (!isNew) continue;
-      if (bases.depth() > body_.depth()) body_ = bases;
+      const auto [visit, isNew] = visits_.try_emplace(pc, Visit{pointers});
+      const auto differs = [&other = pointers](const auto& known) {
+        return offsetIn(other, known.first) != known.second;
+      };
+      const auto baseDiffers = [&, &other = pointers](const auto& base) {
+        return offsetIn(other, base.first) != offsetIn(visit->second.pointers, base.first);
+      };
+      if (std::ranges::any_of(body_, baseDiffers)) return false;
+      if (std::erase_if(visit->second.pointers, differs) == 0 && !isNew) continue;
+      pointers = visit->second.pointers;
       const ir::Packet packet = hart_.lift(pc);
       visit->second.next = packet.next();
-      if (packet.size == 0 || !run(packet, bases) || !leave(packet, bases)) return false;
+      frame_.steps[pc].stackPointer = pointers.at(stackPointer_);
+      if (packet.size == 0 || !run(packet, pointers) || !leave(packet, pointers)) return false;
     }
     return true;
   }
 
-  bool run(const ir::Packet& packet, Bases& bases) {
+  bool run(const ir::Packet& packet, Pointers& pointers) {
     std::vector<Offset> values;
-    const auto offsetIn = [&](ir::Value value) { return value == ir::Value::None ? Offset{} : values[raw(value)]; };
+    const auto offsetOf = [&](ir::Value value) { return value == ir::Value::None ? Offset{} : values[raw(value)]; };
+    const auto note = [&](Use::Kind kind, std::initializer_list<Offset> offsets) {
+      for (const Offset& offset : offsets) {
+        if (offset) uses_.push_back({kind, packet.pc, *offset});
+      }
+    };
     for (const ir::Op& op : packet.ops) {
-      const Offset a = offsetIn(op.a), b = offsetIn(op.b), c = offsetIn(op.c);
+      const Offset a = offsetOf(op.a), b = offsetOf(op.b), c = offsetOf(op.c);
       Offset& result = values.emplace_back();
       if (op.opcode == Opcode::Read) {
-        result = offsetOf(op.reg, bases);
+        result = offsetIn(pointers, op.reg);
       } else if (op.opcode == Opcode::Write) {
-        if (!write(packet, op.reg, a, bases)) return false;
+        if (!write(packet, op, a, pointers)) return false;
       } else if (op.opcode == Opcode::Load || op.opcode == Opcode::Store) {
-        if (a) accesses_.push_back({packet.pc, *a + signExtend(op.immediate, ir::bitsOf(op.width)), op.memory.size});
-        if (b) taken_.push_back(*b);
-      } else if (a && (op.opcode == Opcode::Add || op.opcode == Opcode::Sub) &&
-                 packet.definition(op.b).opcode == Opcode::Constant) {
+        if (a) uses_.push_back({Use::Kind::Access, packet.pc, *a + signExtend(op.immediate, 32), op.memory.size});
+        note(Use::Kind::Copy, {b});
+      } else if (op.opcode != Opcode::Add && op.opcode != Opcode::Sub) {
+        if (op.opcode == Opcode::Compare || op.opcode == Opcode::TrapIf) continue;
+        note(op.opcode == Opcode::Select ? Use::Kind::Copy : Use::Kind::Other, {a, b, c});
+      } else if (a && packet.definition(op.b).opcode == Opcode::Constant) {
         const int64_t step = signExtend(packet.definition(op.b).immediate, 32);
         result = op.opcode == Opcode::Add ? *a + step : *a - step;
-      } else if ((a || b || c) && op.opcode != Opcode::Compare && op.opcode != Opcode::TrapIf) {
-        return false;
+      } else {
+        note(Use::Kind::Index, {a, b});
       }
     }
     return true;
   }
 
-  bool write(const ir::Packet& packet, ir::Register reg, Offset value, Bases& bases) {
-    if (reg == traits_.stackPointer) {
-      bases.stackPointer = value.value_or(0);
-      return value.has_value();
+  bool write(const ir::Packet& packet, const ir::Op& op, Offset value, Pointers& pointers) {
+    if (!value) {
+      pointers.erase(op.reg);
+      return op.reg != stackPointer_;
     }
-    if (bases.framePointer && bases.framePointer->first == reg) bases.framePointer.reset();
-    if (!value) return true;
+    pointers[op.reg] = *value;
     const image::FrameRule* rule = build_.callFrames.ruleAt(packet.next());
-    if (rule != nullptr && stack_.slotOf(rule->baseRegister) == reg && rule->offset == -*value) {
-      bases.framePointer = {reg, *value};
+    if (op.reg == stackPointer_) {
+      body_[op.reg] = std::min(body_[op.reg], *value);
+    } else if (rule != nullptr && stack_.slotOf(rule->baseRegister) == op.reg && rule->offset == -*value) {
+      body_[op.reg] = *value;
     } else {
-      taken_.push_back(*value);
+      const ir::Op& sum = packet.definition(op.a);
+      const bool steps = sum.a != ir::Value::None && packet.definition(sum.a).opcode == Opcode::Read &&
+                         packet.definition(sum.a).reg == op.reg;
+      uses_.push_back({steps ? Use::Kind::Step : Use::Kind::Copy, packet.pc, *value});
     }
     return true;
   }
 
-  bool leave(const ir::Packet& packet, const Bases& bases) {
+  bool leave(const ir::Packet& packet, Pointers& pointers) {
     const auto writesLink = [&](const ir::Op& op) {
-      return op.opcode == Opcode::Write && op.reg == traits_.returnAddress;
+      return op.opcode == Opcode::Write && op.reg == hart_.traits().returnAddress;
     };
+    FixedFrame::Step& step = frame_.steps[packet.pc];
+    const bool hasFrame = pointers.at(stackPointer_) != 0;
+    step.ends = !hasFrame && step.stackPointer != 0;
     bool fallsThrough = true;
     for (const ir::Exit& exit : packet.exits) {
       if (exit.kind == ir::ExitKind::Call) {
         // Another link register calls outlined code, which works on its caller's frame.
         if (std::ranges::none_of(packet.ops, writesLink)) return false;
+        std::erase_if(pointers, [&](const auto& known) { return !outlastsCall(packet, known.first); });
         continue;
       }
       fallsThrough &= exit.conditional();
       if (!exit.indirect() && image::anyContains(function_.code, exit.target)) {
-        pending_.emplace_back(exit.target, bases);
-      } else if ((!exit.indirect() || exit.kind == ir::ExitKind::Return) && bases.stackPointer != 0) {
-        return false;
+        pending_.emplace_back(exit.target, pointers);
+      } else if (!exit.indirect() || exit.kind == ir::ExitKind::Return) {
+        if (hasFrame) return false;
+        step.ends = true;
       }
     }
-    if (fallsThrough && image::anyContains(function_.code, packet.next())) pending_.emplace_back(packet.next(), bases);
+    if (fallsThrough && image::anyContains(function_.code, packet.next()))
+      pending_.emplace_back(packet.next(), pointers);
     return true;
   }
 
-  Offset offsetOf(std::optional<ir::Register> reg, const Bases& bases) const {
-    if (reg == traits_.stackPointer) return bases.stackPointer;
-    return bases.framePointer && bases.framePointer->first == reg ? Offset(bases.framePointer->second) : std::nullopt;
+  /// A function saves just those of its registers that its callees do.
+  bool outlastsCall(const ir::Packet& call, ir::Register reg) const {
+    const image::FrameRule* rule = build_.callFrames.ruleAt(call.pc);
+    const auto isIt = [&](const auto& saved) { return stack_.slotOf(saved.first) == reg; };
+    return body_.contains(reg) || (rule != nullptr && std::ranges::any_of(rule->saved, isIt));
+  }
+
+  static Offset offsetIn(const Pointers& pointers, std::optional<ir::Register> reg) {
+    return reg && pointers.contains(*reg) ? Offset(pointers.at(*reg)) : std::nullopt;
   }
 
   bool placeLocals() {
     for (const image::LocalVariable& variable : function_.locals) {
       for (const image::Piece& piece : variable.pieces) {
         const Offset base =
-            piece.base == image::Piece::Base::Frame ? 0 : offsetOf(stack_.slotOf(piece.dwarfRegister), body_);
+            piece.base == image::Piece::Base::Frame ? 0 : offsetIn(body_, stack_.slotOf(piece.dwarfRegister));
         if (!base && variable.layout->hasVolatile) return false;
         if (!base) continue;
         const FixedFrame::Slot slot{&variable, &piece, *base + static_cast<int64_t>(piece.displacement)};
@@ -163,30 +210,30 @@ class Survey {
     return true;
   }
 
-  bool isVolatile(int64_t offset, int64_t size) const {
-    return std::ranges::any_of(frame_.slots, [&](const auto& slot) { return overlaps(slot, offset, size); });
-  }
-
-  /// A pointer that walks over an array may start outside it, so only scalars are safe from a neighbour's address.
-  bool isHarmless(int64_t pointer) const {
-    return -body_.stackPointer <= kDeepestWithPointers && !isVolatile(pointer, 1) &&
-           std::ranges::all_of(frame_.slots, [](const auto& slot) { return slot.variable->layout->isScalar(); }) &&
-           std::ranges::any_of(plain_, [&](const auto& slot) { return overlaps(slot, pointer, 1); });
+  /// An array may be indexed, or walked, from an address outside it. A scalar may not.
+  bool mayExpose(const Use& use) const {
+    const bool hasAggregate =
+        std::ranges::any_of(frame_.slots, [](const auto& slot) { return !slot.variable->layout->isScalar(); });
+    const bool isPlain = !anyOverlaps(frame_.slots, use) && anyOverlaps(plain_, use);
+    switch (use.kind) {
+      case Use::Kind::Copy: return !isPlain;
+      case Use::Kind::Step: return !isPlain || hasAggregate;
+      case Use::Kind::Index: return hasAggregate || -frame_.stackPointer > kDeepestDirect;
+      default: return true;
+    }
   }
 
   const image::Function& function_;
   machine::Hart& hart_;
-  const machine::HartTraits& traits_;
+  const ir::Register stackPointer_;
   const Build& build_;
   const CallStack& stack_;
 
-  std::vector<std::pair<GuestAddress, Bases>> pending_;
+  std::vector<std::pair<GuestAddress, Pointers>> pending_;
   std::unordered_map<GuestAddress, Visit> visits_;
-  /// Once the prologue is over.
-  Bases body_;
-  std::vector<FrameAccess> accesses_;
-  /// The addresses in the frame that go anywhere but to a base.
-  std::vector<int64_t> taken_;
+  /// The stack pointer and any frame pointer, once the prologue is over.
+  Pointers body_;
+  std::vector<Use> uses_;
   std::vector<FixedFrame::Slot> plain_;
   FixedFrame frame_;
 };

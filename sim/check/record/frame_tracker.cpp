@@ -23,7 +23,8 @@ FrameTracker::FrameTracker(run::Simulator& simulator, const Build& build, const 
     for (const image::LocalVariable& variable : function.locals) {
       if (!variable.layout->hasVolatile || (skipsLibraries && build.isLibrary(function))) continue;
       for (const image::Piece& piece : variable.pieces) {
-        std::vector<ir::Register>& bases = baseRegisters_.emplace(&function, stackPointer).first->second;
+        std::vector<ir::Register>& bases =
+            owners_.try_emplace(&function, Owner{&function, stackPointer}).first->second.baseRegisters;
         const auto slot = piece.base == image::Piece::Base::Register ? stack.slotOf(piece.dwarfRegister) : std::nullopt;
         if (slot && std::ranges::find(bases, *slot) == bases.end()) bases.push_back(*slot);
       }
@@ -31,54 +32,89 @@ FrameTracker::FrameTracker(run::Simulator& simulator, const Build& build, const 
   }
 }
 
-const FixedFrame* FrameTracker::fixedFrameAt(GuestAddress pc) {
-  const image::Function* function = baseRegisters_.empty() ? nullptr : build_.variables.functionAt(pc);
-  if (!baseRegisters_.contains(function)) return nullptr;
-  const auto [known, isNew] = fixedFrames_.try_emplace(function);
-  std::optional<FixedFrame>& frame = known->second;
-  if (isNew) frame = findFixedFrame(*function, hart_, build_, stack_);
-  return frame ? &*frame : nullptr;
+const FixedFrame::Step* FrameTracker::Owner::stepAt(GuestAddress pc) const {
+  return fixed && fixed->steps.contains(pc) ? &fixed->steps.at(pc) : nullptr;
 }
 
-const image::Function* FrameTracker::trackedAt(GuestAddress pc) {
-  const image::Function* function = baseRegisters_.empty() ? nullptr : build_.variables.functionAt(pc);
-  return baseRegisters_.contains(function) && fixedFrameAt(pc) == nullptr ? function : nullptr;
-}
-
-bool FrameTracker::accessesFixedSlot(GuestAddress pc) {
-  const FixedFrame* frame = fixedFrameAt(pc);
-  return frame != nullptr && frame->steps.contains(pc) && frame->steps.at(pc).accessesSlot;
-}
-
-bool FrameTracker::movesSlots(const ir::Packet& packet, const image::Function& function) const {
-  const std::vector<ir::Register>& bases = baseRegisters_.at(&function);
+bool FrameTracker::Owner::movesSlots(const ir::Packet& packet) const {
   return std::ranges::any_of(packet.ops, [&](const ir::Op& op) {
-    return op.opcode == ir::Opcode::Write && std::ranges::find(bases, op.reg) != bases.end();
+    return op.opcode == ir::Opcode::Write && std::ranges::find(baseRegisters, op.reg) != baseRegisters.end();
   });
 }
 
+FrameTracker::Owner* FrameTracker::ownerAt(GuestAddress pc) {
+  const auto found = owners_.empty() ? owners_.end() : owners_.find(build_.variables.functionAt(pc));
+  if (found == owners_.end()) return nullptr;
+  Owner& owner = found->second;
+  if (!std::exchange(owner.isSurveyed, true)) owner.fixed = findFixedFrame(*owner.function, hart_, build_, stack_);
+  return &owner;
+}
+
+bool FrameTracker::accessesFixedSlot(GuestAddress pc) {
+  const Owner* owner = ownerAt(pc);
+  const FixedFrame::Step* step = owner != nullptr ? owner->stepAt(pc) : nullptr;
+  return step != nullptr && step->accessesSlot;
+}
+
 uint8_t FrameTracker::interestIn(const ir::Packet& packet) {
-  if (accessesFixedSlot(packet.pc)) return machine::kAllAccesses | machine::kAsIfWatched;
-  const image::Function* function = trackedAt(packet.pc);
-  if (function == nullptr) return 0;
-  uint8_t interest = packet.pc == function->entry ? machine::kBeforePacket : 0;
-  if (mayLeave(packet, *function)) interest |= machine::kAfterPacket;
+  const Owner* owner = ownerAt(packet.pc);
+  if (owner == nullptr) return 0;
+  if (const FixedFrame::Step* step = owner->stepAt(packet.pc)) {
+    return (step->accessesSlot ? machine::kAllAccesses | machine::kAsIfWatched : 0) |
+           (step->exposesSlot ? machine::kBeforePacket : 0) | (step->ends ? machine::kAfterPacket : 0);
+  }
+  uint8_t interest = packet.pc == owner->function->entry ? machine::kBeforePacket : 0;
+  if (mayLeave(packet, *owner->function)) interest |= machine::kAfterPacket;
   // A VLIW packet can make a frame and store into it at once.
-  if (movesSlots(packet, *function)) interest |= machine::kAfterPacket | machine::kAllAccesses;
+  if (owner->movesSlots(packet)) interest |= machine::kAfterPacket | machine::kAllAccesses;
   return interest;
 }
 
-void FrameTracker::beforePacket(const ir::Packet& packet) {
-  const image::Function* function = trackedAt(packet.pc);
-  if (function == nullptr || packet.pc != function->entry) return;
-  const GuestAddress entry = stack_.stackPointer();
+const uint32_t* FrameTracker::gateAt(GuestAddress pc) { return &ownerAt(pc)->watchedFrames; }
+
+GuestAddress FrameTracker::layOut(const FixedFrame& frame, const FixedFrame::Step& step) {
+  const GuestAddress entry = stack_.stackPointer() - step.stackPointer;
+  scratch_.clear();
+  for (const auto& [variable, piece, offset] : frame.slots)
+    scratch_.push_back({variable, piece, {entry + offset, piece->extent.size}});
+  return entry;
+}
+
+FrameTracker::Frames::iterator FrameTracker::open(Owner& owner, GuestAddress entry, GuestAddress stackPointer) {
   if (const auto stale = frames_.find(entry); stale != frames_.end()) drop(stale);
-  place(frames_.emplace(entry, Frame{function, entry, packet.pc}).first);
+  ++owner.watchedFrames;
+  return frames_.emplace(entry, Frame{owner.function, stackPointer, machine_.state.pc}).first;
+}
+
+void FrameTracker::expose(Owner& owner, const FixedFrame::Step& step) {
+  const GuestAddress entry = layOut(*owner.fixed, step);
+  if (const auto known = frames_.find(entry); known != frames_.end() && known->second.function == owner.function) {
+    known->second.lastPc = machine_.state.pc;
+    return;
+  }
+  const auto frame = open(owner, entry, entry + owner.fixed->stackPointer);
+  dropStale(frame);
+  replaceSlots(frame->second, scratch_);
+}
+
+void FrameTracker::beforePacket(const ir::Packet& packet) {
+  Owner* owner = ownerAt(packet.pc);
+  if (owner == nullptr) return;
+  if (const FixedFrame::Step* step = owner->stepAt(packet.pc)) {
+    if (step->exposesSlot) expose(*owner, *step);
+  } else if (packet.pc == owner->function->entry) {
+    place(open(*owner, stack_.stackPointer(), stack_.stackPointer()));
+  }
 }
 
 void FrameTracker::afterPacket(const ir::Packet& packet) {
-  const image::Function* function = trackedAt(packet.pc);
-  if (function == nullptr) return;
+  const Owner* owner = ownerAt(packet.pc);
+  if (owner == nullptr || owner->watchedFrames == 0) return;
+  if (const FixedFrame::Step* step = owner->stepAt(packet.pc)) {
+    if (const auto ended = frames_.find(stack_.stackPointer()); step->ends && ended != frames_.end()) drop(ended);
+    return;
+  }
+  const image::Function* function = owner->function;
   const auto frame = std::find_if(frames_.lower_bound(stack_.stackPointer()), frames_.end(),
                                   [&](const auto& entry) { return entry.second.function == function; });
   if (frame == frames_.end()) return;
@@ -92,7 +128,7 @@ void FrameTracker::afterPacket(const ir::Packet& packet) {
     return;
   }
   frame->second.lastPc = packet.pc;
-  if (movesSlots(packet, *function)) place(frame);
+  if (owner->movesSlots(packet)) place(frame);
 }
 
 std::optional<AddressRange> FrameTracker::locate(const image::Piece& piece, GuestAddress frame,
@@ -114,11 +150,15 @@ std::optional<AddressRange> FrameTracker::locate(const image::Piece& piece, Gues
   return range;
 }
 
+void FrameTracker::dropStale(Frames::iterator frame) {
+  for (auto stale = frames_.upper_bound(frame->second.stackPointer);
+       stale != frames_.end() && stale->first < frame->first;)
+    stale = drop(stale);
+}
+
 void FrameTracker::place(Frames::iterator frame) {
   const GuestAddress stackPointer = frame->second.stackPointer = stack_.stackPointer();
-  for (auto stale = frames_.upper_bound(stackPointer); stale != frames_.end() && stale->first < frame->first;) {
-    stale = drop(stale);
-  }
+  dropStale(frame);
   scratch_.clear();
   for (const image::LocalVariable& variable : frame->second.function->locals) {
     if (!variable.layout->hasVolatile) continue;
@@ -136,24 +176,21 @@ void FrameTracker::replaceSlots(Frame& frame, std::vector<Slot>& slots) {
 }
 
 FrameTracker::Frames::iterator FrameTracker::drop(Frames::iterator frame) {
-  scratch_.clear();
-  replaceSlots(frame->second, scratch_);
+  for (const Slot& slot : frame->second.slots) machine_.unwatch(slot.range);
+  --owners_.at(frame->second.function).watchedFrames;
   return frames_.erase(frame);
 }
 
-std::optional<FrameTracker::Hit> FrameTracker::findFixed(AddressRange access) {
-  const GuestAddress pc = machine_.state.pc;
-  const FixedFrame* frame = access.base >= stack_.stackPointer() ? fixedFrameAt(pc) : nullptr;
-  if (frame == nullptr || !frame->steps.contains(pc)) return std::nullopt;
-  const GuestAddress entry = stack_.stackPointer() - frame->steps.at(pc).stackPointer;
-  scratch_.clear();
-  for (const auto& [variable, piece, offset] : frame->slots)
-    scratch_.push_back({variable, piece, {entry + offset, piece->extent.size}});
-  return choose(*build_.variables.functionAt(pc), scratch_, access, pc);
-}
-
 std::optional<FrameTracker::Hit> FrameTracker::find(AddressRange access) {
-  if (std::optional<Hit> hit = findFixed(access); hit || frames_.empty()) return hit;
+  const GuestAddress pc = machine_.state.pc;
+  const Owner* owner = access.base >= stack_.stackPointer() ? ownerAt(pc) : nullptr;
+  if (const FixedFrame::Step* step = owner != nullptr ? owner->stepAt(pc) : nullptr) {
+    const auto watched = frames_.find(layOut(*owner->fixed, *step));
+    if (std::optional<Hit> hit = choose(*owner->function, scratch_, access, pc)) {
+      if (watched != frames_.end()) watched->second.lastPc = pc;
+      return hit;
+    }
+  }
   if (const auto holder = frames_.upper_bound(access.base); holder != frames_.end()) {
     if (std::optional<Hit> hit = findIn(holder, access)) return hit;
   }

@@ -8,14 +8,16 @@
 
 namespace stickler::check {
 
-/// Finds the accesses to volatile locals. Unless a function has a FixedFrame, its calls are followed, and those locals
-/// are watched while their frames live.
+/// Finds the accesses to volatile locals. They are watched while their frame lives, or in a FixedFrame only from when
+/// their address is taken.
 /// Frames are kept by address and not as a stack, because programs switch stacks and jump out of calls.
 class FrameTracker {
  public:
   FrameTracker(run::Simulator& simulator, const Build& build, const CallStack& stack, bool skipsLibraries);
 
   uint8_t interestIn(const ir::Packet& packet);
+  /// For an interest in what follows the packet: the count of its function's watched frames.
+  const uint32_t* gateAt(GuestAddress pc);
   bool accessesFixedSlot(GuestAddress pc);
   void beforePacket(const ir::Packet& packet);
   void afterPacket(const ir::Packet& packet);
@@ -51,11 +53,26 @@ class FrameTracker {
   /// By the stack pointer at entry.
   using Frames = std::map<GuestAddress, Frame>;
 
-  /// Null unless the function at the pc has one.
-  const FixedFrame* fixedFrameAt(GuestAddress pc);
-  std::optional<Hit> findFixed(AddressRange access);
-  const image::Function* trackedAt(GuestAddress pc);
-  bool movesSlots(const ir::Packet& packet, const image::Function& function) const;
+  /// A function that has volatile locals.
+  struct Owner {
+    const image::Function* function = nullptr;
+    /// Those that the locals' addresses depend on.
+    std::vector<ir::Register> baseRegisters;
+    bool isSurveyed = false;
+    std::optional<FixedFrame> fixed;
+    uint32_t watchedFrames = 0;
+
+    /// Null unless the frame is fixed.
+    const FixedFrame::Step* stepAt(GuestAddress pc) const;
+    bool movesSlots(const ir::Packet& packet) const;
+  };
+
+  Owner* ownerAt(GuestAddress pc);
+  /// Puts the slots of the running function's fixed frame in `scratch_`, and gives its entry.
+  GuestAddress layOut(const FixedFrame& frame, const FixedFrame::Step& step);
+  void expose(Owner& owner, const FixedFrame::Step& step);
+  Frames::iterator open(Owner& owner, GuestAddress entry, GuestAddress stackPointer);
+  void dropStale(Frames::iterator frame);
   std::optional<AddressRange> locate(const image::Piece& piece, GuestAddress frame, GuestAddress stackPointer) const;
   void place(Frames::iterator frame);
   void replaceSlots(Frame& frame, std::vector<Slot>& slots);
@@ -69,10 +86,7 @@ class FrameTracker {
   machine::Hart& hart_;
   const Build& build_;
   const CallStack& stack_;
-  /// For each function with volatile locals, the registers that their addresses depend on.
-  std::unordered_map<const image::Function*, std::vector<ir::Register>> baseRegisters_;
-  /// For those of them that have been come near.
-  std::unordered_map<const image::Function*, std::optional<FixedFrame>> fixedFrames_;
+  std::unordered_map<const image::Function*, Owner> owners_;
   Frames frames_;
   std::vector<Slot> scratch_;
   /// The other variables that use the bytes of a piece at some time.

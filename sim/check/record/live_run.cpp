@@ -34,10 +34,11 @@ class LiveRun::Tap final : public Recorder {
         run_(run) {}
 
   uint8_t interestIn(const ir::Packet& packet) override {
-    uint8_t interest = Recorder::interestIn(packet);
-    if (packet.pc == run_.limits_.until) interest |= machine::kBeforePacket;
-    for (Probe* probe : run_.probes_) interest |= probe->interestIn(packet);
-    return interest;
+    return Recorder::interestIn(packet) | addedInterestIn(packet);
+  }
+
+  const uint32_t* gateOf(const ir::Packet& packet) override {
+    return addedInterestIn(packet) == 0 ? Recorder::gateOf(packet) : nullptr;
   }
 
   void beforePacket(const ir::Packet& packet) override {
@@ -73,6 +74,12 @@ class LiveRun::Tap final : public Recorder {
   void onFloatControl(machine::FloatControlAccess& access) override { tell(&Probe::onFloatControl, access); }
 
  private:
+  uint8_t addedInterestIn(const ir::Packet& packet) {
+    uint8_t interest = packet.pc == run_.limits_.until ? machine::kBeforePacket : 0;
+    for (Probe* probe : run_.probes_) interest |= probe->interestIn(packet);
+    return interest;
+  }
+
   template <typename Hook, typename Event>
   void tell(Hook hook, Event& event) {
     for (Probe* probe : run_.probes_) (probe->*hook)(event);
@@ -190,7 +197,7 @@ bool LiveRun::mayHaveEffect(const ir::Packet& packet) {
     if (op.opcode == ir::Opcode::System || (op.opcode == ir::Opcode::TrapIf && a != 0)) return true;
     if (op.opcode == ir::Opcode::Load || op.opcode == ir::Opcode::Store) {
       const GuestAddress address{zeroExtend(a + op.immediate, ir::bitsOf(op.width))};
-      if (!simulator.machine().isPlain({address, op.memory.size}) || tap_->mayRecord(packet.pc)) return true;
+      if (!simulator.machine().isPlain({address, op.memory.size}) || tap_->mayRecord(packet)) return true;
     } else if (op.opcode == ir::Opcode::Constant || op.opcode == ir::Opcode::Read) {
       values[index] = op.opcode == ir::Opcode::Read ? state_[op.reg] : op.immediate;
     } else if (op.opcode >= ir::Opcode::Add && op.opcode <= ir::Opcode::SignExtend) {

@@ -90,15 +90,29 @@ void Recorder::setView(View view) {
   machine_.invalidateCode();
 }
 
-bool Recorder::recordsAll(GuestAddress pc) const {
+bool Recorder::reachesFrame(const ir::Packet& packet) const {
+  const image::FrameRule* rule = build_.callFrames.ruleAt(packet.pc);
+  return std::ranges::any_of(packet.ops, [&](const ir::Op& op) {
+    return op.opcode == ir::Opcode::Read &&
+           (op.reg == hart_.traits().stackPointer || (rule != nullptr && op.reg == stack_.slotOf(rule->baseRegister)));
+  });
+}
+
+bool Recorder::recordsAll(const ir::Packet& packet) const {
+  const GuestAddress pc = packet.pc;
   if (view_ == View::Everything || unnamedIn_.empty()) return view_ == View::Everything;
-  if (view_ == View::Lines && !unnamedAt_.contains(build_.lineAt(pc))) return false;
+  if (view_ == View::Lines && !unnamedAt_.contains({build_.lineAt(pc), Watchlist::Reach::Anywhere}) &&
+      !(unnamedAt_.contains({build_.lineAt(pc), Watchlist::Reach::Frame}) && reachesFrame(packet))) {
+    return false;
+  }
   const image::Function* function = build_.variables.functionAt(pc);
   if (function == nullptr) return unnamedIn_.contains(unqualified(build_.debug.framesAt(pc).back().function));
   return std::ranges::any_of(unnamedIn_, [&](const std::string& name) { return function->instances.contains(name); });
 }
 
-bool Recorder::mayRecord(GuestAddress pc) { return recordsAll(pc) || frames_.accessesFixedSlot(pc); }
+bool Recorder::mayRecord(const ir::Packet& packet) {
+  return recordingAll_.contains(packet.pc) || frames_.accessesFixedSlot(packet.pc);
+}
 
 uint8_t Recorder::interestIn(const ir::Packet& packet) {
   for (const ir::Op& op : packet.ops) {
@@ -110,10 +124,16 @@ uint8_t Recorder::interestIn(const ir::Packet& packet) {
   uint8_t interest = frames_.interestIn(packet);
   if (packet.pc == main_) interest |= machine::kBeforePacket;
   if (accessesMemory(packet)) {
-    const bool mayBeCast = role_ == Role::Reference ? watchlist_.siteAt(packet.pc) != nullptr : recordsAll(packet.pc);
+    if (role_ == Role::Candidate && recordsAll(packet)) recordingAll_.insert(packet.pc);
+    const bool mayBeCast =
+        role_ == Role::Reference ? watchlist_.siteAt(packet.pc) != nullptr : recordingAll_.contains(packet.pc);
     if (mayBeCast) interest |= machine::kAllAccesses;
   }
   return interest;
+}
+
+const uint32_t* Recorder::gateOf(const ir::Packet& packet) {
+  return Recorder::interestIn(packet) == machine::kAfterPacket ? frames_.gateAt(packet.pc) : nullptr;
 }
 
 void Recorder::beforePacket(const ir::Packet& packet) {
@@ -132,7 +152,7 @@ void Recorder::afterPacket(const ir::Packet& packet) {
 void Recorder::onAccess(machine::Access& access) {
   if (access.device != nullptr) return recordDevice(access);
   if (recordLocal(access, nullptr) || recordStatics(access)) return;
-  if (role_ == Role::Reference ? isVolatileSite(access.isStore, false) : recordsAll(machine_.state.pc)) {
+  if (role_ == Role::Reference ? isVolatileSite(access.isStore, false) : recordingAll_.contains(machine_.state.pc)) {
     if (role_ == Role::Candidate || !(isInitialisation(access) || recordCast(access) || isSpill(access)))
       recordUnnamed(access);
     if (role_ == Role::Reference) return;
@@ -176,13 +196,16 @@ bool Recorder::recordLocal(const machine::Access& access, const Effect* earlier)
     if (!hit->certain && !isVolatileSite(access.isStore, true)) return false;
   }
   effect.subject = watchlist_.subjectOf(variable, role_);
-  if (role_ == Role::Reference && watchlist_.isUnnamed(effect.subject)) watchlist_.addUnnamedLine(usersPc(effect));
+  if (role_ == Role::Reference && watchlist_.isUnnamed(effect.subject))
+    watchlist_.addUnnamedLine(usersPc(effect), variable.layout->isScalar() && hit->pc == effect.pc
+                                                   ? Watchlist::Reach::Frame
+                                                   : Watchlist::Reach::Anywhere);
   const Certainty certainty = certaintyOf(effect, *variable.layout);
   effect.optional = certainty != Certainty::Volatile || effect.size != access.size;
   if (role_ == Role::Candidate) {
     // The reference may use an argument where its caller left it. An early store may be on record as unnamed already.
-    effect.optional |=
-        !hit->certain || (variable.isParameter && access.isStore) || (earlier != nullptr && recordsAll(effect.pc));
+    effect.optional |= !hit->certain || (variable.isParameter && access.isStore) ||
+                       (earlier != nullptr && recordingAll_.contains(effect.pc));
     // One packet may hold the last access of one variable and the first of the next that has its slot.
     const std::pair place(effect.retired, effect.address);
     effect.optional |= access.isStore && std::exchange(lastLocalStore_, place) == place;

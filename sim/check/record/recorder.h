@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "check/effect_source.h"
 #include "check/record/frame_tracker.h"
@@ -45,7 +46,7 @@ class Recorder : public machine::Observer {
   void catchUp();
   void setView(View view);
   /// A load or store of this packet may be an effect, though it touches no device and no watch.
-  bool mayRecord(GuestAddress pc);
+  bool mayRecord(const ir::Packet& packet);
 
   const CallStack& stack() const { return stack_; }
   const std::map<int, Output>& output() const { return output_; }
@@ -53,6 +54,7 @@ class Recorder : public machine::Observer {
   std::optional<Pointee> pointee(uint64_t value) const;
 
   uint8_t interestIn(const ir::Packet& packet) override;
+  const uint32_t* gateOf(const ir::Packet& packet) override;
   void beforePacket(const ir::Packet& packet) override;
   void afterPacket(const ir::Packet& packet) override;
   void onAccess(machine::Access& access) override;
@@ -74,7 +76,8 @@ class Recorder : public machine::Observer {
 
   void watch(const Watchlist::Object& object, image::Extent extent, bool isCast);
   /// Any load or store of this packet may be an effect, wherever it goes.
-  bool recordsAll(GuestAddress pc) const;
+  bool recordsAll(const ir::Packet& packet) const;
+  bool reachesFrame(const ir::Packet& packet) const;
   void recordDevice(machine::Access& access);
   bool recordLocal(const machine::Access& access, const Effect* earlier);
   bool isInitialiser(const Effect& store, const FrameTracker::Hit& hit) const;
@@ -110,7 +113,9 @@ class Recorder : public machine::Observer {
   const SubjectId unnamed_;
   size_t castsSeen_ = 0;
   std::set<std::string> unnamedIn_;
-  std::set<Line> unnamedAt_;
+  std::set<std::pair<Line, Watchlist::Reach>> unnamedAt_;
+  /// The packets that were found to record all their accesses.
+  std::unordered_set<GuestAddress> recordingAll_;
   View view_ = View::Lines;
 
   const std::optional<GuestAddress> main_;

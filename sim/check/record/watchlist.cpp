@@ -183,11 +183,11 @@ const Watchlist::Object* Watchlist::addCast(const StaticVariable& variable, imag
 void Watchlist::addUnnamedAccess(GuestAddress pc) {
   if (!unnamedSites_.insert(pc).second) return;
   addUnnamed(unqualified(reference_.debug.framesAt(pc).front().function));
-  addUnnamedLine(pc);
+  addUnnamedLine(pc, Reach::Anywhere);
 }
 
-void Watchlist::addUnnamedLine(GuestAddress pc) {
-  if (unnamedLines_.insert(pc).second) unnamedAt.insert(reference_.lineAt(pc));
+void Watchlist::addUnnamedLine(GuestAddress pc, Reach reach) {
+  if (unnamedLines_.insert(pc).second) unnamedAt.emplace(reference_.lineAt(pc), reach);
 }
 
 void Watchlist::addUnnamed(const std::string& function) {

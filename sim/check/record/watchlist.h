@@ -46,8 +46,9 @@ class Watchlist {
   std::vector<Cast> casts;
   /// Functions that access volatile memory which has no name in the candidate, so that all their accesses must count.
   std::vector<std::string> unnamedIn;
-  /// The lines of those accesses.
-  std::set<Line> unnamedAt;
+  enum class Reach : uint8_t { Frame, Anywhere };
+  /// The lines of those accesses, and where they may go.
+  std::set<std::pair<Line, Reach>> unnamedAt;
   /// Arrays of either build that serve as a heap, so that an offset into one means nothing in the other.
   std::set<const image::StaticVariable*> pools;
   std::set<std::string> unchecked;
@@ -57,7 +58,7 @@ class Watchlist {
   /// Null if the candidate has no such object, or the object is a pool.
   const Object* addCast(const image::StaticVariable& variable, image::Extent extent);
   void addUnnamedAccess(GuestAddress pc);
-  void addUnnamedLine(GuestAddress pc);
+  void addUnnamedLine(GuestAddress pc, Reach reach);
   SubjectId subjectOf(const image::LocalVariable& variable, Role role);
   /// A local that the candidate does not always locate, or memory that has no name at all.
   bool isUnnamed(SubjectId subject) const;

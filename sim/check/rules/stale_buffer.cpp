@@ -9,6 +9,8 @@
 namespace stickler::check {
 namespace {
 
+/// Bytes that are accessed this often serve something else, and are not watched again until the handover is near.
+constexpr uint64_t kMostAccesses = 50'000, kNearPackets = 200'000;
 constexpr const char* kOnHeap = "a buffer on the heap";
 
 /// Takes each handed-over buffer as it is at each of the device's writes.
@@ -24,8 +26,8 @@ class BufferProbe final : public Probe {
   BufferProbe(const std::vector<Handover>& handovers, Effect Pair::* side) {
     for (const Handover& handover : handovers) {
       const GuestAddress address{(handover.writes.front().*side).value};
-      buffers_.push_back({address, std::vector<const image::LocalVariable*>(kComparedBufferBytes),
-                          std::vector<bool>(kComparedBufferBytes)});
+      buffers_.push_back({{address, handover.bytes != 0 ? handover.bytes : kComparedBufferBytes},
+                          (handover.writes.front().*side).retired});
       for (const Pair& write : handover.writes) stops_.emplace((write.*side).retired, buffers_.size() - 1);
     }
     sights.resize(handovers.size());
@@ -33,46 +35,46 @@ class BufferProbe final : public Probe {
 
   void attach(LiveRun& run) override {
     Probe::attach(run);
-    for (const Buffer& buffer : buffers_) {
-      if (!run.isCandidate() && !run.build.variables.staticAt(buffer.address))
-        run.simulator.machine().watch({buffer.address, kComparedBufferBytes});
-    }
+    for (Buffer& buffer : buffers_) watch(buffer);
   }
 
   uint64_t end() const { return stops_.rbegin()->first + 1; }
-  uint64_t nextStop() const override { return stops_.empty() ? UINT64_MAX : stops_.begin()->first; }
+  uint64_t nextStop() const override { return std::min(firstOf(stops_), firstOf(rests_)); }
 
   void onStop() override {
+    if (firstOf(rests_) < firstOf(stops_)) return watch(buffers_[rests_.extract(rests_.begin()).mapped()]);
     const size_t index = stops_.extract(stops_.begin()).mapped();
     const Buffer& buffer = buffers_[index];
     const bool wasOnStack = !sights[index].empty() && sights[index].front().name != kOnHeap;
     Sight& sight = sights[index].emplace_back();
-    const auto local = run().recorder().stack().localAt(buffer.address);
-    const auto place = run().build.variables.staticAt(buffer.address);
+    const auto local = run().recorder().stack().localAt(buffer.range.base);
+    const auto place = run().build.variables.staticAt(buffer.range.base);
     uint64_t size = run().isCandidate() ? kComparedBufferBytes : 0;
     if (run().isCandidate() && (local || place)) sight.name = local ? local->variable->name : place->variable->name;
     if (local && !run().isCandidate()) {
       sight.name = local->variable->name;
-      size = local->range.end() - buffer.address;
-    } else if (place && !run().isCandidate() && !run().recorder().stack().holds(buffer.address)) {
+      size = local->range.end() - buffer.range.base;
+    } else if (place && !run().isCandidate() && !run().recorder().stack().holds(buffer.range.base)) {
       sight.name = place->variable->name;
       size = extentFrom(*place->variable->layout, place->offset);
-    } else if (!run().isCandidate() && !wasOnStack && buffer.address < run().recorder().stack().stackPointer()) {
+    } else if (!run().isCandidate() && !wasOnStack && buffer.range.base < run().recorder().stack().stackPointer()) {
       sight.name = kOnHeap;
       size = std::ranges::find(buffer.filled, false) - buffer.filled.begin();
     }
     size = std::min(size, kComparedBufferBytes);
-    while (size != 0 && !run().simulator.machine().memory.allows({buffer.address, size}, machine::kMapped)) size -= 1;
-    sight.snapshot = {run(), {buffer.address, size}};
+    while (size != 0 && !run().simulator.machine().memory.allows({buffer.range.base, size}, machine::kMapped))
+      size -= 1;
+    sight.snapshot = {run(), {buffer.range.base, size}};
     for (uint64_t at = 0; at < size; ++at) sight.meant.push_back(!local || buffer.writtenAs[at] == local->variable);
   }
 
   void onAccess(machine::Access& access) override {
-    if (!access.isStore || run().isCandidate()) return;
     for (Buffer& buffer : buffers_) {
-      if (!AddressRange{buffer.address, kComparedBufferBytes}.contains(access.address)) continue;
+      if (!buffer.isWatched || !buffer.range.contains(access.address)) continue;
+      if (++buffer.accesses >= kMostAccesses) rest(buffer);
+      if (!access.isStore) continue;
       const auto local = run().recorder().stack().localAt(access.address);
-      const uint64_t first = access.address - buffer.address;
+      const uint64_t first = access.address - buffer.range.base;
       const uint64_t size = std::min<uint64_t>(access.size, kComparedBufferBytes - first);
       std::fill_n(&buffer.writtenAs[first], size, local ? local->variable : nullptr);
       std::fill_n(buffer.filled.begin() + static_cast<ptrdiff_t>(first), size, !inAllocator());
@@ -84,12 +86,39 @@ class BufferProbe final : public Probe {
 
  private:
   struct Buffer {
-    GuestAddress address{};
+    AddressRange range;
+    /// In retired packets.
+    uint64_t handover = 0;
+    bool isWatched = false;
+    uint64_t accesses = 0;
     /// For each byte on a stack, the variable that it belonged to when it was last stored to.
     std::vector<const image::LocalVariable*> writtenAs;
     /// On the heap, a buffer ends at the first byte that nobody has stored to, or only the allocator.
     std::vector<bool> filled;
   };
+
+  /// Buffers, by when the run must pause for them.
+  using Stops = std::multimap<uint64_t, size_t>;
+
+  static uint64_t firstOf(const Stops& stops) { return stops.empty() ? UINT64_MAX : stops.begin()->first; }
+
+  void watch(Buffer& buffer) {
+    buffer.writtenAs.assign(kComparedBufferBytes, nullptr);
+    buffer.filled.assign(kComparedBufferBytes, false);
+    buffer.isWatched = !run().isCandidate() && !run().build.variables.staticAt(buffer.range.base);
+    if (buffer.isWatched) run().simulator.machine().watch(buffer.range);
+  }
+
+  void rest(Buffer& buffer) {
+    const uint64_t now = run().state().retired;
+    const bool isOver = now > buffer.handover + kNearPackets;
+    if (!isOver && now + kNearPackets >= buffer.handover) return;
+    buffer.isWatched = false;
+    run().simulator.machine().unwatch(buffer.range);
+    if (isOver) return;
+    rests_.emplace(buffer.handover - kNearPackets, &buffer - buffers_.data());
+    run().simulator.machine().requestStop();
+  }
 
   bool inAllocator() const {
     const std::string& function = run().build.debug.framesAt(run().state().pc).back().function;
@@ -106,7 +135,7 @@ class BufferProbe final : public Probe {
   }
 
   std::vector<Buffer> buffers_;
-  std::multimap<uint64_t, size_t> stops_;
+  Stops stops_, rests_;
 };
 
 using Sights = std::vector<BufferProbe::Sight>;

@@ -47,11 +47,19 @@ void BlockEmitter::testAssumptions() {
       if (op.opcode == Opcode::RequireUnit) needed |= assumeEnabled(op.unit) | (op.dirties ? assumeDirty(op.unit) : 0);
     }
   }
+  const auto leave = [&] {
+    return code.coldRequest(Service::Leave,
+                            code.addSite({.position = {&block_}, .pending = pending, .registers = registers.map}));
+  };
+  if (block_.gate != nullptr) {
+    code.mov(rcx, asmjit::imm(block_.gate));
+    code.cmp(x86::dword_ptr(rcx), 0);
+    code.jnz(leave());
+  }
   if ((needed & ~facts.assumed) == 0) return;
   facts.assumed |= needed;
   code.test(code.near(code.frame.failedAssumptions), needed);
-  code.jnz(code.coldRequest(Service::Leave,
-                            code.addSite({.position = {&block_}, .pending = pending, .registers = registers.map})));
+  code.jnz(leave());
 }
 
 void BlockEmitter::emit(bool findsAccessRuns) {

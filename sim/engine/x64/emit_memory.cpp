@@ -17,8 +17,8 @@ struct Address {
   int32_t offset = 0;
   std::optional<uint64_t> known;
 
-  x86::Mem operand(uint32_t size) const {
-    return base ? x86::ptr(kBase, *base, 0, offset, size) : x86::ptr(kBase, offset, size);
+  x86::Mem operand(uint32_t size, const x86::Gp& memory = kBase) const {
+    return base ? x86::ptr(memory, *base, 0, offset, size) : x86::ptr(memory, offset, size);
   }
   void load(Assembly& code, const x86::Gp& target) const {
     !base         ? code.mov(target, offset)
@@ -41,15 +41,10 @@ void testLine(Assembly& code, const Address& address) {
            kZeroByte);
 }
 
-/// For an address in a mixed line, "above" means that the access is not plain.
+/// For an address whose line is in the filter. "Above" means that the access is not plain.
 void testBytes(Assembly& code, const Address& address, uint8_t size) {
-  const uint8_t* excess = code.runtime.context.memory.excess();
-  if (!address.known) {
-    address.load(code, rcx);
-    code.movzx(ecx, cx);
-  }
-  code.cmp(address.known ? code.near(excess[zeroExtend(*address.known, 16)]) : code.element(excess, rcx),
-           machine::kWidestAccess - size);
+  code.mov(rcx, code.near(code.runtime.context.memory.shadow().bytes()));
+  code.cmp(address.operand(1, rcx), WatchShadow::limitFor(size));
 }
 
 class AccessEmitter {
@@ -134,26 +129,27 @@ class AccessEmitter {
     };
     if (!block_.context.core.inlineTerms().accesses) return miss();
 
-    const Label admitted = code_.newLabel(), missing = code_.newLabel();
-    const bool expectsMixed = code_.runtime.mode.hasWatches && block_.isBesideWatch();
+    const Label admitted = code_.newLabel();
+    const bool hasWatches = code_.runtime.mode.hasWatches;
+    const Label watched = hasWatches ? leave() : Label();
     const Label unusual = code_.cold([=, &code = code_, size = op_.memory.size] {
-      if (expectsMixed) {
-        testLine(code, address);
-        code.jg(admitted);
-      } else if (code.runtime.mode.hasWatches) {
-        code.je(missing);
-        testBytes(code, address, size);
-        code.jbe(admitted);
-      }
-      code.bind(missing);
+      const Label mixed = code.newLabel();
+      if (hasWatches) code.jl(mixed);
       miss();
+      if (hasWatches) {
+        testLine(code, address);
+        code.jge(admitted);
+        code.bind(mixed);
+        testBytes(code, address, size);
+        code.ja(watched);
+      }
       code.jmp(admitted);
     });
     testLine(code_, address);
-    if (expectsMixed) {
-      code_.je(missing);
+    if (hasWatches && block_.isBesideWatch()) {
+      code_.je(unusual);
       testBytes(code_, address, op_.memory.size);
-      code_.ja(unusual);
+      code_.ja(watched);
     } else {
       code_.jle(unusual);
     }

@@ -73,13 +73,15 @@ void emitServe(Assembly& code) {
   code.ret();
 }
 
-/// timing::Cache::access for the line of rcx, which is known to be absent. It expects rax on the stack, and returns.
-void emitRefill(Assembly& code, const timing::Cache& cache, Event misses, Event stalls) {
+/// timing::Cache::access for the line of rcx, which is known to be absent, and gets this byte in the filter. It expects
+/// rax on the stack, and returns.
+void emitRefill(Assembly& code, const timing::Cache& cache, const asmjit::Operand& settled, Event misses,
+                Event stalls) {
   const machine::CpuState& state = code.runtime.context.state;
   code.push(rdx);
   code.push(rsi);
   code.shr(rcx, cache.lineBits);
-  code.mov(code.element(cache.filter, rcx), 1);
+  code.emit(x86::Inst::kIdMov, code.element(cache.filter, rcx), settled);
   code.mov(eax, ecx);
   code.and_(eax, cache.model.sets - 1);
   code.mov(edx, code.element(cache.victims.data(), rax));
@@ -101,7 +103,7 @@ void emitRefill(Assembly& code, const timing::Cache& cache, Event misses, Event 
   code.ret(kRequestBytes);
 }
 
-/// With round-robin replacement, a line of plain memory is present exactly when its filter byte is set.
+/// With round-robin replacement, a line of a plain or measured page is present exactly when its filter byte is set.
 bool refillsInline(const timing::Cache* cache) { return cache->model.replacement == model::Replacement::RoundRobin; }
 
 const uint8_t* emitFetchMiss(Assembly& code) {
@@ -110,8 +112,18 @@ const uint8_t* emitFetchMiss(Assembly& code) {
   if (cache == nullptr || !refillsInline(cache)) return code.runtime.thunks.serve;
   const uint8_t* start = code.here();
   code.push(rax);
-  emitRefill(code, *cache, Event::InstructionCacheMisses, Event::InstructionCacheStalls);
+  emitRefill(code, *cache, asmjit::imm(1), Event::InstructionCacheMisses, Event::InstructionCacheStalls);
   return start;
+}
+
+void emitDataRefill(Assembly& code, const asmjit::Operand& settled) {
+  Context& context = code.runtime.context;
+  if (const timing::Cache* cache = context.core.dataCache())
+    return emitRefill(code, *cache, settled, Event::DataCacheMisses, Event::DataCacheStalls);
+  code.shr(rcx, context.memory.dataLineBits());
+  code.emit(x86::Inst::kIdMov, code.element(context.memory.dataFilter(), rcx), settled);
+  code.pop(rax);
+  code.ret(kRequestBytes);
 }
 
 const uint8_t* emitDataMiss(Assembly& code, uint8_t permission) {
@@ -127,20 +139,20 @@ const uint8_t* emitDataMiss(Assembly& code, uint8_t permission) {
   code.mov(rax, rcx);
   code.sar(rax, Memory::kPageBits);
   code.movzx(eax, code.element(context.machine.memory.pageFlags(), rax));
-  code.and_(eax, permission | machine::kSpecial);
+  code.and_(eax, permission | machine::kSpecial | machine::kHasDevice | machine::kMeasured);
   code.cmp(eax, permission);
-  code.jne(code.cold([&code] {
-    code.pop(rax);
-    code.jmp(asmjit::imm(code.runtime.thunks.serve));
+  code.jne(code.cold([&code, permission] {
+    code.cmp(eax, permission | machine::kSpecial | machine::kMeasured);
+    code.jne(code.cold([&code] {
+      code.pop(rax);
+      code.jmp(asmjit::imm(code.runtime.thunks.serve));
+    }));
+    code.mov(rax, code.near(code.runtime.context.memory.shadow().bytes()));
+    code.movzx(eax, x86::byte_ptr(rax, rcx));
+    code.or_(eax, 1);
+    emitDataRefill(code, al);
   }));
-  if (cache != nullptr) {
-    emitRefill(code, *cache, Event::DataCacheMisses, Event::DataCacheStalls);
-  } else {
-    code.shr(rcx, context.memory.dataLineBits());
-    code.mov(code.element(context.memory.dataFilter(), rcx), 1);
-    code.pop(rax);
-    code.ret(kRequestBytes);
-  }
+  emitDataRefill(code, asmjit::imm(1));
   return start;
 }
 
