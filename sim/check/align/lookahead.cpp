@@ -1,10 +1,16 @@
 #include "check/align/lookahead.h"
 
+#include <algorithm>
+#include <span>
+
+#include "check/align/matcher.h"
+
 namespace stickler::check {
 namespace {
 
 constexpr size_t kBatch = 512;
 constexpr size_t kMaxHead = 4096;
+constexpr size_t kMostMiscounted = 3, kLongestHandler = 64;
 
 /// A candidate may run this much longer than the reference before it counts as never ending.
 constexpr uint64_t kPatienceFactor = 16, kPatiencePackets = 500'000'000;
@@ -52,7 +58,7 @@ void CandidateLookahead::fetch(size_t wanted) {
     return;
   }
   const Interrupt next = interrupts_.front();
-  if (next.position > reference_->position() + size() || (size() != 0 && !guessesPlaces)) {
+  if (!isDue(next)) {
     ending_ = run_.produce(effects_, 1);
     return;
   }
@@ -61,6 +67,29 @@ void CandidateLookahead::fetch(size_t wanted) {
   const uint64_t start = run_.state().retired;
   ending_ = run_.interrupt(effects_, next.line, stepsFor(next));
   stepsTaken_ += run_.state().retired - start;
+}
+
+// Out of step, the count of effects may be a little off, so the effect that the interrupt follows helps to place it.
+bool CandidateLookahead::isDue(const Interrupt& interrupt) const {
+  const uint64_t ahead = interrupt.position - reference_->position();
+  if (size() == 0 || !guessesPlaces) return size() == 0 && ahead == 0;
+  if (ahead == 0 || size() >= ahead + kMostMiscounted) return true;
+  if (size() + kMostMiscounted < ahead) return false;
+
+  const Effect &last = effects_.back(), &previous = *reference_->at(ahead - 1);
+  const auto referenceHasLast = [&](size_t first, size_t end) {
+    for (size_t index = first; index < end && reference_->at(index) != nullptr; ++index) {
+      if (Matcher::identical(*reference_->at(index), last)) return true;
+    }
+    return false;
+  };
+  const auto isPrevious = [&](const Effect& effect) { return Matcher::identical(previous, effect); };
+  if (size() < ahead)
+    return isPrevious(last) && !referenceHasLast(size() - std::min(size(), kMostMiscounted + 1), ahead - 1);
+  if (last.kind == previous.kind && (last.subject == previous.subject || last.optional)) return true;
+  if (std::ranges::any_of(std::span(effects_).last(std::min(size(), kMostMiscounted)), isPrevious)) return true;
+  // That effect is lost itself, if the candidate is already at what follows the handler.
+  return size() == 1 && referenceHasLast(ahead + 1, kLongestHandler);
 }
 
 uint64_t CandidateLookahead::stepsFor(const Interrupt& interrupt) const {

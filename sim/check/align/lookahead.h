@@ -77,7 +77,7 @@ class CandidateLookahead final : public Lookahead {
  public:
   CandidateLookahead(LiveRun& run, Delivery delivery) : run_(run), delivery_(delivery) {}
 
-  void follow(const Lookahead& reference) { reference_ = &reference; }
+  void follow(Lookahead& reference) { reference_ = &reference; }
   /// Hears each of the reference's effects as it is produced.
   void learn(const Effect& effect);
   /// The reference has run this many packets, as far as is known.
@@ -98,11 +98,12 @@ class CandidateLookahead final : public Lookahead {
   };
 
   void fetch(size_t wanted) override;
+  bool isDue(const Interrupt& interrupt) const;
   uint64_t stepsFor(const Interrupt& interrupt) const;
 
   LiveRun& run_;
   const Delivery delivery_;
-  const Lookahead* reference_ = nullptr;
+  Lookahead* reference_ = nullptr;
   std::deque<Interrupt> interrupts_;
   uint64_t learned_ = 0, lastRetired_ = 0;
   uint64_t stepsTaken_ = 0;

@@ -89,6 +89,28 @@ TEST_CASE("a wait with a timeout is lost, though the flag is read again after it
   CHECK(verdict.text("/findings/0/subject") == "done");
 }
 
+TEST_CASE("an effect that is added or lost shortly before an interrupt is the only finding") {
+  const std::string source = R"(volatile int ticks;
+    HANDLER void tick(void) { MTIMECMP = MTIME + 1000; ticks++; }
+    int main(void) {
+      MTIMECMP = MTIME + 1000;
+      START(tick);
+      for (int i = 0; i < 20; i++) {
+        if (HAS_IT && i == 9) REGISTER(0) = 4;
+        REGISTER(1) = i;
+        __asm__ volatile("wfi");
+      }
+    })";
+  const Verdict added = checkEndless("#define HAS_IT !REFERENCE\n" + source);
+  const Verdict lost = checkEndless("#define HAS_IT REFERENCE\n" + source);
+  CHECK(added.first() == "inserted error");
+  CHECK(lost.first() == "elided error");
+  for (const Verdict* verdict : {&added, &lost}) {
+    CHECK(verdict->text("/findings/1") == "(absent)");
+    CHECK(verdict->text("/unchecked") == "[]");
+  }
+}
+
 TEST_CASE("a time that looks like an address hands no buffer to the timer") {
   const std::string source = R"(char text[8];
     int main(void) { text[0] = REFERENCE; __asm__ volatile("" ::: "memory"); TARGET = (unsigned long)text; })";
