@@ -1,4 +1,4 @@
-// A function that is called for each step seldom comes to its volatile local.
+// A function that is called for each step seldom comes to its volatile local, and then takes its address.
 #include "work.h"
 
 unsigned table[kEntries];
@@ -6,7 +6,9 @@ unsigned table[kEntries];
 __attribute__((noinline)) static unsigned step(unsigned x, unsigned index) {
   STEP(table, x, index);
   if (index == 0) {
-    for (volatile int delay = 0; delay < 3; delay++) continue;
+    volatile int delay = 0;
+    __asm__ volatile("" : : "r"(&delay));
+    while (delay < 3) delay++;
   }
   return x;
 }

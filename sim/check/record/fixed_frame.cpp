@@ -42,6 +42,13 @@ bool anyOverlaps(const std::vector<FixedFrame::Slot>& slots, const Use& use) {
   });
 }
 
+/// It takes its frame down and returns, but only on a condition.
+bool mayPop(const ir::Packet& packet, ir::Register stackPointer) {
+  const auto returnsIf = [](const ir::Exit& exit) { return exit.kind == ir::ExitKind::Return && exit.conditional(); };
+  const auto pops = [&](const ir::Op& op) { return op.opcode == Opcode::Write && op.reg == stackPointer; };
+  return std::ranges::any_of(packet.exits, returnsIf) && std::ranges::any_of(packet.ops, pops);
+}
+
 /// Follows the pointers along every path of a function. Whatever gives false has met something irregular.
 class Survey {
  public:
@@ -114,9 +121,15 @@ class Survey {
         if (offset) uses_.push_back({kind, packet.pc, *offset});
       }
     };
+    const auto isBase = [&](const ir::Op& op, Opcode opcode) { return op.opcode == opcode && body_.contains(op.reg); };
+    const bool keepsBases = mayPop(packet, stackPointer_);
     for (const ir::Op& op : packet.ops) {
       const Offset a = offsetOf(op.a), b = offsetOf(op.b), c = offsetOf(op.c);
       Offset& result = values.emplace_back();
+      // Only the path on which it stays is left to follow.
+      if (keepsBases &&
+          (isBase(op, Opcode::Write) || (op.opcode == Opcode::Select && isBase(packet.definition(op.c), Opcode::Read))))
+        continue;
       if (op.opcode == Opcode::Read) {
         result = offsetIn(pointers, op.reg);
       } else if (op.opcode == Opcode::Write) {
@@ -176,7 +189,7 @@ class Survey {
       if (!exit.indirect() && image::anyContains(function_.code, exit.target)) {
         pending_.emplace_back(exit.target, pointers);
       } else if (!exit.indirect() || exit.kind == ir::ExitKind::Return) {
-        if (hasFrame) return false;
+        if (hasFrame && !mayPop(packet, stackPointer_)) return false;
         step.ends = true;
       }
     }

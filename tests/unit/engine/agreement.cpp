@@ -29,7 +29,7 @@ struct Ending {
   uint64_t watched = 0;
 };
 
-/// `disturbed` pauses the run, flushes its code and watches more memory, all at random.
+/// `disturbed` pauses the run, flushes its code and moves a second watch, all at random.
 Ending runRandomProgram(uint64_t seed, const model::Model& model, const engine::Options& options, bool disturbed) {
   machine::Machine machine(model);
   RandomHart hart(machine, seed);
@@ -42,12 +42,14 @@ Ending runRandomProgram(uint64_t seed, const model::Model& model, const engine::
   if (seed % 8 >= 3) machine.interrupts.raiseFrom(0, Cycles{500});
 
   std::mt19937_64 random(seed);
+  AddressRange passing;
   while (machine.state.retired < kPacketsPerRun) {
     const uint64_t pause = disturbed ? machine.state.retired + 1 + random() % 6000 : kPacketsPerRun;
     const engine::Stop stop = engine.run(std::min(pause, kPacketsPerRun));
     if (stop.reason == engine::Stop::Reason::Limit) {
       if (random() % 2 == 0) machine.invalidateCode();
-      machine.watch({RandomHart::kData.base + random() % 0x2000, 16});
+      machine.unwatch(passing);
+      machine.watch(passing = {RandomHart::kData.base + random() % 0x2000, 16});
       continue;
     }
     if (stop.reason == engine::Stop::Reason::Interrupt) machine.interrupts.raiseFrom(0, machine.state.cycles + 3000);
@@ -92,7 +94,9 @@ TEST_CASE("random IR gives the same state and counters on both engines, however 
     requireSame(compiled, expected);
     REQUIRE(compiled.watched == expected.watched);
     if (seed % 3 != 1) continue;
-    requireSame(runRandomProgram(seed, model, {.compileAfter = 0, .cacheBytes = 300'000}, true), expected);
+    const Ending disturbed = runRandomProgram(seed, model, {.compileAfter = 0, .cacheBytes = 300'000}, true);
+    requireSame(disturbed, expected);
+    if (seed % 4 == 1 || seed % 4 == 2) REQUIRE(disturbed.watched == expected.watched);
   }
 }
 
