@@ -17,7 +17,9 @@ void Doubts::seeMatch(const Effect& ours, const Effect& theirs) {
   const bool isNamedAlike = matcher.samePlace(ours, theirs);
   // An initialiser's stores have the variable's name too.
   if (isNamedAlike && !theirs.optional && !evidence_.watchlist.isCopied(ours.subject)) return;
-  if ((isNamedAlike ? matcher.mayBeOnSameLine(ours, theirs) : matcher.onSameLine(ours, theirs)) || isPiece(evidence_))
+  // Stores that were merged have no line, and on the heap there is no name to contradict them.
+  const bool needsLine = !isNamedAlike && evidence_.subjects().kindOf(ours.subject) == Subject::Kind::Local;
+  if ((needsLine ? matcher.onSameLine(ours, theirs) : matcher.mayBeOnSameLine(ours, theirs)) || isPiece(evidence_))
     return;
   Doubt& doubt = bySite_[ours.pc];
   if (doubt.access.empty())

@@ -223,11 +223,16 @@ class Survey {
     return true;
   }
 
-  /// An array may be indexed, or walked, from an address outside it. A scalar may not.
+  /// An array may be indexed, or walked, from an address outside it, such as its end. A scalar may not.
   bool mayExpose(const Use& use) const {
     const bool hasAggregate =
         std::ranges::any_of(frame_.slots, [](const auto& slot) { return !slot.variable->layout->isScalar(); });
-    const bool isPlain = !anyOverlaps(frame_.slots, use) && anyOverlaps(plain_, use);
+    const auto endsThere = [&](const FixedFrame::Slot& slot) {
+      return !slot.variable->layout->isScalar() &&
+             slot.offset + static_cast<int64_t>(slot.piece->extent.size) == use.offset;
+    };
+    const bool isPlain =
+        !anyOverlaps(frame_.slots, use) && std::ranges::none_of(frame_.slots, endsThere) && anyOverlaps(plain_, use);
     switch (use.kind) {
       case Use::Kind::Copy: return !isPlain;
       case Use::Kind::Step: return !isPlain || hasAggregate;

@@ -61,7 +61,8 @@ uint8_t FrameTracker::interestIn(const ir::Packet& packet) {
   if (owner == nullptr) return 0;
   if (const FixedFrame::Step* step = owner->stepAt(packet.pc)) {
     return (step->accessesSlot ? machine::kAllAccesses | machine::kAsIfWatched : 0) |
-           (step->exposesSlot ? machine::kBeforePacket : 0) | (step->ends ? machine::kAfterPacket : 0);
+           (step->exposesSlot || packet.pc == owner->function->entry ? machine::kBeforePacket : 0) |
+           (step->ends ? machine::kAfterPacket : 0);
   }
   uint8_t interest = packet.pc == owner->function->entry ? machine::kBeforePacket : 0;
   if (mayLeave(packet, *owner->function)) interest |= machine::kAfterPacket;
@@ -70,7 +71,11 @@ uint8_t FrameTracker::interestIn(const ir::Packet& packet) {
   return interest;
 }
 
-const uint32_t* FrameTracker::gateAt(GuestAddress pc) { return &ownerAt(pc)->watchedFrames; }
+const uint32_t* FrameTracker::gateOf(const ir::Packet& packet) {
+  const Owner* owner = ownerAt(packet.pc);
+  const FixedFrame::Step* step = owner != nullptr ? owner->stepAt(packet.pc) : nullptr;
+  return step != nullptr && !step->accessesSlot && !step->exposesSlot ? &owner->watchedFrames : nullptr;
+}
 
 GuestAddress FrameTracker::layOut(const FixedFrame& frame, const FixedFrame::Step& step) {
   const GuestAddress entry = stack_.stackPointer() - step.stackPointer;
@@ -93,7 +98,7 @@ void FrameTracker::expose(Owner& owner, const FixedFrame::Step& step) {
     return;
   }
   const auto frame = open(owner, entry, entry + owner.fixed->stackPointer);
-  dropStale(frame);
+  dropStale(*owner.function, entry, frame->second.stackPointer);
   replaceSlots(frame->second, scratch_);
 }
 
@@ -101,6 +106,11 @@ void FrameTracker::beforePacket(const ir::Packet& packet) {
   Owner* owner = ownerAt(packet.pc);
   if (owner == nullptr) return;
   if (const FixedFrame::Step* step = owner->stepAt(packet.pc)) {
+    if (packet.pc == owner->function->entry && owner->watchedFrames != 0) {
+      const GuestAddress entry = stack_.stackPointer();
+      if (const auto stale = frames_.find(entry); stale != frames_.end()) drop(stale);
+      dropStale(*owner->function, entry, entry + owner->fixed->stackPointer);
+    }
     if (step->exposesSlot) expose(*owner, *step);
   } else if (packet.pc == owner->function->entry) {
     place(open(*owner, stack_.stackPointer(), stack_.stackPointer()));
@@ -150,15 +160,17 @@ std::optional<AddressRange> FrameTracker::locate(const image::Piece& piece, Gues
   return range;
 }
 
-void FrameTracker::dropStale(Frames::iterator frame) {
-  for (auto stale = frames_.upper_bound(frame->second.stackPointer);
-       stale != frames_.end() && stale->first < frame->first;)
-    stale = drop(stale);
+void FrameTracker::dropStale(const image::Function& function, GuestAddress entry, GuestAddress stackPointer) {
+  auto other = frames_.upper_bound(stackPointer);
+  while (other != frames_.end() && other->first < entry) other = drop(other);
+  if (other != frames_.end() && other->first == entry) ++other;
+  // Another function's frame may rightly hold this one, in a task's stack.
+  if (other != frames_.end() && other->second.function == &function && other->second.stackPointer < entry) drop(other);
 }
 
 void FrameTracker::place(Frames::iterator frame) {
   const GuestAddress stackPointer = frame->second.stackPointer = stack_.stackPointer();
-  dropStale(frame);
+  dropStale(*frame->second.function, frame->first, stackPointer);
   scratch_.clear();
   for (const image::LocalVariable& variable : frame->second.function->locals) {
     if (!variable.layout->hasVolatile) continue;

@@ -16,8 +16,8 @@ class FrameTracker {
   FrameTracker(run::Simulator& simulator, const Build& build, const CallStack& stack, bool skipsLibraries);
 
   uint8_t interestIn(const ir::Packet& packet);
-  /// For an interest in what follows the packet: the count of its function's watched frames.
-  const uint32_t* gateAt(GuestAddress pc);
+  /// The count of a function's watched frames, if the packet matters only to those.
+  const uint32_t* gateOf(const ir::Packet& packet);
   bool accessesFixedSlot(GuestAddress pc);
   void beforePacket(const ir::Packet& packet);
   void afterPacket(const ir::Packet& packet);
@@ -72,7 +72,8 @@ class FrameTracker {
   GuestAddress layOut(const FixedFrame& frame, const FixedFrame::Step& step);
   void expose(Owner& owner, const FixedFrame::Step& step);
   Frames::iterator open(Owner& owner, GuestAddress entry, GuestAddress stackPointer);
-  void dropStale(Frames::iterator frame);
+  /// Drops the frames that a longjmp or an exception has left where the function now has its own.
+  void dropStale(const image::Function& function, GuestAddress entry, GuestAddress stackPointer);
   std::optional<AddressRange> locate(const image::Piece& piece, GuestAddress frame, GuestAddress stackPointer) const;
   void place(Frames::iterator frame);
   void replaceSlots(Frame& frame, std::vector<Slot>& slots);

@@ -133,7 +133,8 @@ uint8_t Recorder::interestIn(const ir::Packet& packet) {
 }
 
 const uint32_t* Recorder::gateOf(const ir::Packet& packet) {
-  return Recorder::interestIn(packet) == machine::kAfterPacket ? frames_.gateAt(packet.pc) : nullptr;
+  const bool isOnlyForFrames = packet.pc != main_ && (Recorder::interestIn(packet) & machine::kAllAccesses) == 0;
+  return isOnlyForFrames ? frames_.gateOf(packet) : nullptr;
 }
 
 void Recorder::beforePacket(const ir::Packet& packet) {

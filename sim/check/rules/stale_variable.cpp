@@ -11,8 +11,6 @@ namespace {
 /// Packets that are looked at on each side of an interrupt.
 constexpr uint64_t kSampled = 50'000;
 constexpr uint64_t kLeastPolls = 8, kMostSuspects = 4;
-/// One before the loop, and one after it.
-constexpr uint64_t kMostHoistedLoads = 2;
 
 /// How a plain variable, or a member of one, is read outside interrupt handlers.
 struct Use {
@@ -79,6 +77,14 @@ class Freezer final : public Probe {
   const machine::Access load_;
 };
 
+/// One load is the hoisted one. A second does not count if it belongs to another line, such as one after the loop.
+bool readsAgain(const Comparison& comparison, const Use& ours, const Use& theirs) {
+  if (theirs.loads <= 1 && !theirs.later) return false;
+  if (theirs.loads != 2 || !theirs.later || !theirs.earlier) return true;
+  const Line second = comparison.candidate.lineAt(theirs.later->pc);
+  return second.second == 0 || second == comparison.reference->lineAt(ours.later->pc);
+}
+
 /// A reference that does not see the change either gets past the first difference.
 bool isExplainedBy(const Comparison& comparison, uint64_t difference, Freezer freezer) {
   const Pass frozen = comparison.run({.probes = {{{&freezer}, {}}}, .effects = difference + kLeastPolls});
@@ -95,7 +101,7 @@ void findStaleVariables(const Comparison& comparison, Pass& pass) {
   uint64_t suspects = 0;
   for (const auto& [name, use] : ours.uses) {
     const Use& other = theirs.uses[name];
-    if (use.loads < kLeastPolls || !use.earlier || !use.later || !other.changed || other.loads > kMostHoistedLoads)
+    if (use.loads < kLeastPolls || !use.earlier || !use.later || !other.changed || readsAgain(comparison, use, other))
       continue;
     if (++suspects > kMostSuspects) return;
     if (!isExplainedBy(comparison, *pass.divergence.effects.begin(), {use.pcs, *use.earlier})) continue;

@@ -89,6 +89,22 @@ TEST_CASE("a wait with a timeout is lost, though the flag is read again after it
   CHECK(verdict.text("/findings/0/subject") == "done");
 }
 
+TEST_CASE("a plain variable that each of two calls reads once is not stale") {
+  const Verdict verdict = checkEndless(R"(unsigned gain = 1, noise;
+    volatile unsigned out;
+    HANDLER void tick(void) { MTIMECMP = -1; gain = 2; }
+    __attribute__((noinline)) unsigned pass(void) { unsigned sum = 0; for (int i = 0; i < 64; i++) sum += i ^ gain * 77; return sum; }
+    int main(void) {
+      MTIMECMP = MTIME + 8000;
+      START(tick);
+      unsigned first = pass();
+      for (int i = 0; i < 1000; i++) noise = noise * 3 + 1;
+      __asm__ volatile("" ::: "memory");
+      out = first + pass();
+    })");
+  CHECK(!contains(verdict.first(), "error"));
+}
+
 TEST_CASE("an effect that is added or lost shortly before an interrupt is the only finding") {
   const std::string source = R"(volatile int ticks;
     HANDLER void tick(void) { MTIMECMP = MTIME + 1000; ticks++; }

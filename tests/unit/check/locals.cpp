@@ -36,6 +36,35 @@ TEST_CASE("an access that a plain one on another line may stand for is unchecked
   CHECK(contains(checkVariants("#define KEPT REFERENCE\n" + source).text("/unchecked/0"), "variants.c:5"));
 }
 
+TEST_CASE("a local that a longjmp has left does not live on in a later frame of its function") {
+  const Verdict verdict = checkVariants(R"(#include <setjmp.h>
+    jmp_buf back;
+    __attribute__((noinline)) void leave(volatile int* cell) { *cell = 1; longjmp(back, 1); }
+    __attribute__((noinline)) void work(int leaves) {
+      int plain[24];
+      if (leaves) { volatile int cell; leave(&cell); }
+      for (int index = 0; index < 24; index++) plain[index] = 0;
+    }
+    __attribute__((noinline)) void shallow(void) { work(1); }
+    __attribute__((noinline)) void deep(void) { char padding[48]; work(0); }
+    int main(void) { if (!setjmp(back)) shallow(); deep(); })");
+  CHECK(verdict.first() == "clean");
+  CHECK(verdict.text("/effects_compared") == "1");
+}
+
+TEST_CASE("a local array is watched when only the address of its end is taken") {
+  const Verdict verdict = checkVariants(R"(
+    __attribute__((noinline)) void fill(volatile int* end) { for (int i = 0; i < 4; i++) if (REFERENCE || i != 1) end[~i] = i; }
+    int main(void) {
+      int neighbour[4] = {0};
+      volatile int stack[4];
+      fill(stack + 4);
+      return neighbour[0];
+    })");
+  CHECK(verdict.first() == "elided error");
+  CHECK(verdict.text("/findings/0/subject") == "stack[2]");
+}
+
 TEST_CASE("a repeated write to a local is inserted") {
   const Verdict verdict = checkVariants(R"(int main(void) {
       volatile int busy = 1;
