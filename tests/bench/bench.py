@@ -100,8 +100,8 @@ def comparing(runs: int) -> None:
             builds = {level: BUILT / f"{source.stem}.{compiler}{level}" for level in ("-O0", "-O2")}
             for level, binary in builds.items():
                 subprocess.run([STICKLER, "build", source, "--cc", compiler, "-o", binary, "--", level], check=True)
-            both, *plain = interleave(
-                [[STICKLER, "diff", *builds.values()], *([STICKLER, "run", binary] for binary in builds.values())], runs)
+            singly: list[Command] = [[STICKLER, "run", binary] for binary in builds.values()]
+            both, *plain = interleave([[STICKLER, "diff", *builds.values()], *singly], runs)
             ratios.append(both.seconds / sum(run.seconds for run in plain))
         print(f"  {source.name:58}{ratios[0]:6.2f}{ratios[1]:6.2f}", flush=True)
 
