@@ -95,7 +95,7 @@ int ReportOptions::deliver(std::vector<std::filesystem::path> inputs, const Mach
     throw;
   }
   if (earlier && result.hidesResults)
-    result.unchecked.emplace_back("the output and the status: they differ, but a known error may be the cause");
+    result.unchecked.emplace_back("the output and the status: they differ, but one of the errors may be the cause");
   const std::optional<report::Baseline> changes =
       earlier ? std::optional(report::compareWithBaseline(result, *earlier)) : std::nullopt;
   file->write(render(*this, result, changes));

@@ -32,7 +32,7 @@ struct Block {
   std::vector<timing::PacketCost> costs;
   /// The observer's, for each packet.
   std::vector<uint8_t> interests;
-  /// While this count is zero, those of the compilable packets may be ignored.
+  /// While this count is zero, the interests of the compilable packets may be ignored.
   const uint32_t* gate = nullptr;
   /// One for each exit of the last packet, then one for falling through.
   std::vector<Edge> edges;

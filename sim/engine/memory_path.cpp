@@ -56,7 +56,7 @@ void MemoryPath::charge(GuestAddress address, uint8_t size, bool isStore) {
     settled = shadow_.bytes()[raw(address)] | 1;
   } else if (shadow_.bytes() != nullptr) {
     const AddressRange page{GuestAddress{alignDown(raw(address), Memory::kPageSize)}, Memory::kPageSize};
-    machine_.memory.mark(page, machine::kMeasured);
+    shadow_.addPage(page.base);
     measure(page);
   } else {
     const uint64_t lineBytes = uint64_t{1} << lineBits_;

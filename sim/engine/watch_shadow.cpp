@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "support/bits.h"
+
 namespace stickler::engine {
 
 using machine::Memory;
@@ -13,7 +15,14 @@ WatchShadow::~WatchShadow() {
 }
 
 void WatchShadow::reserve() {
-  if (bytes_ == nullptr) bytes_ = Memory::reserveSparse(Memory::kAddressLimit);
+  if (bytes_ == nullptr) bytes_ = Memory::reserveZeros(Memory::kAddressLimit);
+}
+
+void WatchShadow::addPage(GuestAddress page) {
+  // Large parts keep the host's mappings few.
+  constexpr uint64_t kPartBytes = 4U << 20;
+  Memory::allowWrites(bytes_ + alignDown(raw(page), kPartBytes), kPartBytes);
+  machine_.memory.mark({page, Memory::kPageSize}, machine::kMeasured);
 }
 
 void WatchShadow::measure(AddressRange lines) {

@@ -22,7 +22,8 @@ class WatchShadow {
   void reserve();
   /// Null until then. The pointer itself lies in the near area.
   uint8_t* const& bytes() const { return bytes_; }
-  /// For whole lines.
+  void addPage(GuestAddress page);
+  /// For whole lines, in a page that has been added.
   void measure(AddressRange lines);
 
  private:

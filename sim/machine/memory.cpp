@@ -71,12 +71,14 @@ Memory::Memory()
 
 Memory::~Memory() { munmap(reservation_, kReservedBytes); }
 
-uint8_t* Memory::reserveSparse(uint64_t bytes) {
+uint8_t* Memory::reserveZeros(uint64_t bytes) {
   uint8_t* start = reserve(bytes);
-  protect(start, bytes, kWritable);
+  protect(start, bytes, kReadable);
   madvise(start, bytes, MADV_NOHUGEPAGE);
   return start;
 }
+
+void Memory::allowWrites(uint8_t* start, uint64_t bytes) { protect(start, bytes, kWritable); }
 
 uint8_t* Memory::allocateNear(uint64_t bytes) {
   const uint64_t rounded = alignUp(bytes, 64);

@@ -59,8 +59,9 @@ class Memory {
   uint8_t* base() const { return base_; }
   const uint8_t* pageFlags() const { return pageFlags_; }
 
-  /// Zeroed bytes of the host's, for the caller to unmap. They cost nothing until they are touched.
-  static uint8_t* reserveSparse(uint64_t bytes);
+  /// Read-only zeros of the host's, for the caller to unmap. Even a host that never overcommits does not count them.
+  static uint8_t* reserveZeros(uint64_t bytes);
+  static void allowWrites(uint8_t* start, uint64_t bytes);
   /// Zeroed bytes in the near area. They cost nothing until they are touched.
   uint8_t* allocateNear(uint64_t bytes);
   template <typename Plain>
