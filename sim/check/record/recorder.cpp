@@ -121,6 +121,7 @@ uint8_t Recorder::interestIn(const ir::Packet& packet) {
                           ((op.opcode == ir::Opcode::ReadFloatControl && op.control == ir::FloatControl::Flags) ||
                            (op.opcode == ir::Opcode::WriteFloatControl && op.control == ir::FloatControl::Rounding));
   }
+  watchlist_.blursScopes |= packet.instructions.size() > 1;
   uint8_t interest = frames_.interestIn(packet);
   if (packet.pc == main_) interest |= machine::kBeforePacket;
   if (accessesMemory(packet)) {

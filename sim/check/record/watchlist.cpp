@@ -239,7 +239,8 @@ bool Watchlist::isInScope(SubjectId local, GuestAddress pc) const {
   const image::Function* function = reference_.variables.functionAt(pc);
   return function != nullptr && std::ranges::any_of(function->locals, [&](const image::LocalVariable& variable) {
            return variable.name == subjects[local].name && variable.function == subjects[local].scope &&
-                  image::anyContains(variable.scope, pc);
+                  image::anyContains(variable.scope, pc) &&
+                  (!blursScopes || variable.line <= reference_.lineAt(pc).second);
          });
 }
 

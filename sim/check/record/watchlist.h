@@ -54,6 +54,8 @@ class Watchlist {
   std::set<std::string> unchecked;
   /// A volatile object of the reference could not be found in the candidate, nor shown to be gone.
   bool blind = false;
+  /// A packet has one line and scope for all its instructions, so a slot may go by the name of its next variable.
+  bool blursScopes = false;
 
   /// Null if the candidate has no such object, or the object is a pool.
   const Object* addCast(const image::StaticVariable& variable, image::Extent extent);
@@ -66,7 +68,7 @@ class Watchlist {
   bool mayHoldLocal(GuestAddress pc, SubjectId local) const;
   /// The candidate's code at this pc is prebuilt, and is no copy of the function.
   bool isInLibrary(GuestAddress pc, const std::string& function) const;
-  /// At this pc of the reference's, the local is in scope.
+  /// At this pc of the reference's, the local is in scope. With `blursScopes` it must have been declared too.
   bool isInScope(SubjectId local, GuestAddress pc) const;
 
   /// The reference has accessed this volatile object through a plain lvalue. That is undefined, and the candidate's
