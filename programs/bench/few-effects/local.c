@@ -1,12 +1,5 @@
 // A volatile local lies among the hot ones, and their function makes a call for each step.
-#include "work.h"
-
-unsigned table[kEntries];
-
-__attribute__((noinline)) static unsigned step(unsigned x, unsigned index) {
-  STEP(table, x, index);
-  return x;
-}
+#include "step.h"
 
 int main(void) {
   unsigned x = 1;

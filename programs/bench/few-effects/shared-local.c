@@ -1,14 +1,7 @@
 // The address of a volatile local is taken, and the hot locals lie beside it.
-#include "work.h"
-
-unsigned table[kEntries];
+#include "step.h"
 
 __attribute__((noinline)) static void report(volatile unsigned* progress, unsigned x) { *progress = x; }
-
-__attribute__((noinline)) static unsigned step(unsigned x, unsigned index) {
-  STEP(table, x, index);
-  return x;
-}
 
 int main(void) {
   unsigned x = 1;

@@ -101,9 +101,11 @@ bool Recorder::reachesFrame(const ir::Packet& packet) const {
 bool Recorder::recordsAll(const ir::Packet& packet) const {
   const GuestAddress pc = packet.pc;
   if (view_ == View::Everything || unnamedIn_.empty()) return view_ == View::Everything;
-  if (view_ == View::Lines && !unnamedAt_.contains({build_.lineAt(pc), Watchlist::Reach::Anywhere}) &&
-      !(unnamedAt_.contains({build_.lineAt(pc), Watchlist::Reach::Frame}) && reachesFrame(packet))) {
-    return false;
+  if (view_ == View::Lines) {
+    const Line line = build_.lineAt(pc);
+    const bool isInView = unnamedAt_.contains({line, Watchlist::Reach::Anywhere}) ||
+                          (unnamedAt_.contains({line, Watchlist::Reach::Frame}) && reachesFrame(packet));
+    if (!isInView) return false;
   }
   const image::Function* function = build_.variables.functionAt(pc);
   if (function == nullptr) return unnamedIn_.contains(unqualified(build_.debug.framesAt(pc).back().function));
