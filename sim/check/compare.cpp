@@ -189,6 +189,7 @@ Report compare(std::shared_ptr<const image::Program> reference, std::shared_ptr<
   findUnwipedLocals(comparison, pass);
   findUnwipedBlocks(comparison, pass);
   findMisplaced(comparison, pass);
+  findUnorderedAccesses(comparison, pass);
   findFirstDifference(comparison, pass);
   blameBrokenPromises(comparison, pass);
   findUnfencedCode(comparison, pass);

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "check/fences.h"
 #include "image/labels.h"
 #include "ir/trap.h"
 #include "support/types.h"
@@ -80,26 +81,6 @@ struct Provenance {
   bool underDerivedBranch = false;
   /// Its value, its place or that it happens depends on what an earlier error has touched.
   bool followsError = false;
-};
-
-/// A set of orderings: one bit for each pair of a fence's predecessor and successor, and one for `fence.i`.
-using Orderings = uint32_t;
-constexpr Orderings kInstructionOrdering = 1U << 16;
-
-/// The two sets are masks of ir::Synchronisation::Accesses.
-constexpr Orderings orderingsOf(unsigned predecessors, unsigned successors) {
-  Orderings orderings = 0;
-  for (unsigned kind = 0; kind < 4; ++kind) orderings |= (predecessors >> kind & 1) * (successors << (4 * kind));
-  return orderings;
-}
-
-/// The fences that have run since the last effect.
-struct Fences {
-  Orderings orderings = 0;
-  /// Those of the first one alone, and of the last.
-  Orderings first = 0, last = 0;
-  uint32_t count = 0;
-  GuestAddress firstPc{}, lastPc{};
 };
 
 /// A place in a block that an allocator has given out.

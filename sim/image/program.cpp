@@ -329,6 +329,12 @@ bool Program::holds(GuestAddress address) const {
   return std::ranges::any_of(segments, [&](const Segment& segment) { return segment.virtualRange.contains(address); });
 }
 
+bool Program::holdsCode(GuestAddress address) const {
+  return std::ranges::any_of(imageAt(address).segments, [&](const Segment& segment) {
+    return segment.executable && segment.virtualRange.contains(address);
+  });
+}
+
 const Program& Program::imageAt(GuestAddress address) const {
   const Program* library = libraries && !holds(address) ? libraries->at(address) : nullptr;
   return library != nullptr ? *library : *this;

@@ -69,6 +69,8 @@ struct Program {
 
   /// Whether a segment has the address.
   bool holds(GuestAddress address) const;
+  /// Whether an executable segment has it, of the program or of a library.
+  bool holdsCode(GuestAddress address) const;
   /// The library at the address, or else this program.
   const Program& imageAt(GuestAddress address) const;
   const Symbol* findSymbol(std::string_view name) const;

@@ -63,7 +63,8 @@ def problem_with(case: Case, stickler: Path) -> str:
     done = subprocess.run(case.command(stickler), cwd=case.source.parent, stdin=subprocess.DEVNULL,
                           capture_output=True, text=True)
     report = json.loads(done.stdout or "{}")
-    kinds = case.kinds.split("|")
+    expected, *further = case.kinds.split("+")
+    kinds = expected.split("|")
     if done.returncode == 2 and report.get("verdict") == "inconclusive" and "inconclusive" in kinds:
         return ""
     if done.returncode not in (0, 1):
@@ -81,7 +82,8 @@ def problem_with(case: Case, stickler: Path) -> str:
         return f"got {first['kind']}: {first['message']}"
     if case.blames and first.get("blame") not in case.blames.split("|"):
         return f"with blame {case.blames}, but got blame {first.get('blame')}"
-    return ""
+    missing = set(further) - {finding["kind"] for finding in findings if finding is not first}
+    return f"got no {' or '.join(sorted(missing))}" if missing else ""
 
 
 def main() -> int:

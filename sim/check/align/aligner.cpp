@@ -165,7 +165,7 @@ size_t Aligner::findBoundary() {
 bool Aligner::isRequired(size_t ours) {
   const Effect& effect = *reference_.at(ours);
   if (effect.optional) return false;
-  if (effect.kind != Effect::Kind::Write || effect.value != 0 || effect.label == image::Label::Volatile) return true;
+  if (effect.kind != Effect::Kind::Write || effect.value != 0) return true;
   const auto [isFill, isNew] = zeroFills_.try_emplace(effect.pc);
   for (size_t index = ours + 1; isNew && index < ours + kWindowEffects && reference_.at(index) != nullptr; ++index) {
     const Effect& later = *reference_.at(index);
@@ -202,7 +202,6 @@ Aligner::Halt Aligner::pairGreedily(Path& path) {
     if (mine != nullptr && other != nullptr && matcher_.same(*mine, *other)) {
       // A plain store of the same value may come just before the real one.
       if (mine->area == Effect::Area::Heap && matcher_.isStandIn(*mine, *other)) return Halt::Mismatch;
-      matcher_.claim(*mine, *other);
     } else if (mine != nullptr && mine->optional &&
                (other == nullptr || other->optional || mine->subject != other->subject)) {
       step = {Step::Kind::Drop, 1, 0};
@@ -324,20 +323,29 @@ Path Aligner::skipGap(const Window& window) {
   return skip(true, std::max(window.ours(), boundary_ / 2) - start);
 }
 
+// A pair shows that its bytes are volatile, also to the accesses just before it.
+void Aligner::claimPairs(std::span<const Step> steps) {
+  size_t ours = 0, theirs = 0;
+  for (const Step& step : steps) {
+    for (size_t index = 0; step.candidate != 0 && index < step.reference; ++index)
+      matcher_.claim(*reference_.at(ours + index), {candidate_.at(theirs), step.candidate});
+    ours += step.reference;
+    theirs += step.candidate;
+  }
+}
+
 bool Aligner::commit(std::span<const Step> steps, const GroupFinder::Limits& limits) {
+  claimPairs(steps);
   GroupFinder::Limits left = limits;
   for (const Step& step : steps) {
     if (listener_.isDone()) return false;
     const Effect* ours = step.reference != 0 ? reference_.at(0) : nullptr;
     const Effect* theirs = step.candidate != 0 ? candidate_.at(0) : nullptr;
     switch (step.kind) {
-      case Step::Kind::Pair:
-        matcher_.claim(*ours, *theirs);
-        listener_.onPair(*ours, *theirs);
-        break;
+      case Step::Kind::Pair: listener_.onPair(*ours, *theirs); break;
       case Step::Kind::Drop: listener_.onDrop(*ours, step.cost.errors != 0); break;
       case Step::Kind::Add:
-        // A pair since may have shown that its bytes are volatile.
+        // A pair may have shown since that its bytes are volatile.
         if (step.cost.errors == 0 && matcher_.isRequired(*theirs) && &step != steps.data()) return false;
         listener_.onAdd(*theirs, matcher_.isRequired(*theirs));
         break;

@@ -61,6 +61,7 @@ class Aligner {
   std::optional<End> edit();
   std::optional<End> passBoundary();
   Path skipGap(const Window& window);
+  void claimPairs(std::span<const Step> steps);
   /// False if it stopped short.
   bool commit(std::span<const Step> steps, const GroupFinder::Limits& limits = {});
 

@@ -1,5 +1,7 @@
 #include "check/align/matcher.h"
 
+#include <algorithm>
+
 namespace stickler::check {
 namespace {
 
@@ -88,10 +90,15 @@ bool Matcher::isStandIn(const Effect& ours, const Effect& theirs) const {
                : ours.area == Effect::Area::Heap && values.sameAddress(raw(ours.address), raw(theirs.address)));
 }
 
-void Matcher::claim(const Effect& ours, const Effect& theirs) {
-  if (theirs.optional && ours.label == Label::Volatile && watchlist_.plainUses.contains(ours.address))
-    claims_.try_emplace(theirs.address, Claim{ours.address, ours.pc, theirs.retired}).first->second.referencePc =
-        ours.pc;
+void Matcher::claim(const Effect& ours, std::span<const Effect> theirs) {
+  if (ours.label != Label::Volatile || !watchlist_.plainUses.contains(ours.address)) return;
+  const auto counterpart = std::ranges::find_if(theirs, [&](const Effect& other) {
+    return theirs.size() == 1 ? ours.size == other.size
+                              : same(ours, other) && (sameObject(ours, other) || other.heap.block != 0);
+  });
+  if (counterpart == theirs.end()) return;
+  Claim& claim = claims_.try_emplace(counterpart->address, Claim{ours.address, counterpart->retired}).first->second;
+  claim.sites.insert(ours.pc);
 }
 
 // A plain object behind a volatile cast may get more plain loads, but no store that the source does not have:
@@ -105,9 +112,11 @@ bool Matcher::breaksClaim(const Effect& theirs) const {
   const bool isStore = theirs.kind == Effect::Kind::Write;
   if (isStore ? use.stores : use.loads) return false;
   if (isStore && theirs.retired > claim.since) return true;
-  const image::SourceFrame &ours = reference_.frameOf({.pc = claim.referencePc}), &here = candidate_.frameOf(theirs);
-  return theirs.label != Label::Plain && here.line != 0 && sameLine(ours, here) &&
-         (ours.column == here.column || here.column == 0);
+  const image::SourceFrame& here = candidate_.frameOf(theirs);
+  return theirs.label != Label::Plain && here.line != 0 && std::ranges::any_of(claim.sites, [&](GuestAddress pc) {
+           const image::SourceFrame& ours = reference_.frameOf({.pc = pc});
+           return sameLine(ours, here) && (ours.column == here.column || here.column == 0);
+         });
 }
 
 }  // namespace stickler::check

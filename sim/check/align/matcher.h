@@ -43,16 +43,18 @@ class Matcher {
   /// Nothing but its width, value and order says that the candidate's access is the volatile one.
   bool isStandIn(const Effect& ours, const Effect& theirs) const;
 
-  /// The two have been matched. If the candidate's had no label, its bytes are now known to be volatile.
-  void claim(const Effect& ours, const Effect& theirs);
+  /// One of these is its counterpart. If that is in untyped memory, its bytes are now known to be volatile.
+  void claim(const Effect& ours, std::span<const Effect> theirs);
   /// It is a fault if the reference lacks it.
   bool isRequired(const Effect& theirs) const { return !theirs.optional || (!claims_.empty() && breaksClaim(theirs)); }
 
  private:
   struct Claim {
-    GuestAddress referenceAddress{}, referencePc{};
+    GuestAddress referenceAddress{};
     /// In the candidate's packets.
     uint64_t since = 0;
+    /// The reference's volatile accesses to it.
+    std::set<GuestAddress> sites;
   };
 
   bool breaksClaim(const Effect& theirs) const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "check/record/code_log.h"
 #include "support/bits.h"
 
 namespace stickler::check {
@@ -75,7 +74,7 @@ Values::Verdict Values::compareWords(const Effect& ours, const Effect& theirs, u
   const bool areInCode = mine && other && mine->isCode && other->isCode;
   const bool holdsPc =
       subject.kind == Subject::Kind::Register && (subject.name.ends_with("pc") || subject.name.ends_with("tval"));
-  if (holdsPc && mine && isInCode(*candidateBuild_.program, GuestAddress{b})) return Verdict::Equal;
+  if (holdsPc && mine && candidateBuild_.program->holdsCode(GuestAddress{b})) return Verdict::Equal;
   const bool arePointers = theirs.provenance.isPointer && (ours.provenance.isPointer || !reference_.isTraced());
   if (!arePointers || ours.provenance.derivedBits != 0) return explain(differing, ours.provenance, theirs.provenance);
   if (hasIdentity(mine) && hasIdentity(other)) return Verdict::Different;

@@ -247,7 +247,7 @@ void Runner::concludeExit(const run::Outcome& ending) {
   }
   if (!referenceRun_) return;
   if (std::optional<Finding> finding =
-          orderings_.seeEnd(referenceRun_->recorder().fences(), candidateRun_->recorder().fences()))
+          orderings_.seeEnd(referenceRun_->recorder().now(), candidateRun_->recorder().now()))
     journal_.add(std::move(*finding));
   if (referenceRun_->recorder().floatUse().controls) compareGlobals();
   // A handler that exits with success has meant to end the program.

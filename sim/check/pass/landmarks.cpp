@@ -46,14 +46,15 @@ void Landmarks::consider(const Effect& reference, const Effect& candidate) {
       fences.size() < kMostFences) {
     fences.push_back({reference, candidate});
   }
-  if (reference.kind == Effect::Kind::Interrupt) lastInterrupt = {reference, candidate};
+  if (reference.kind != Effect::Kind::Interrupt) return;
+  lastInterrupt = {reference, candidate};
   if (!firstInterrupt) firstInterrupt = lastInterrupt;
   if (comesEarly(reference, candidate)) earlyInterrupts.push_back({reference, candidate});
 }
 
 bool Landmarks::comesEarly(const Effect& reference, const Effect& candidate) const {
   const auto isKnown = [&](const Pair& pair) { return pair.reference.pc == reference.pc; };
-  return reference.kind == Effect::Kind::Interrupt && earlyInterrupts.size() < kMostEarlyInterrupts &&
+  return earlyInterrupts.size() < kMostEarlyInterrupts &&
          reference.retired - lastRetired_.first >
              kLeastWait + kWaitFactor * (candidate.retired - lastRetired_.second) &&
          std::ranges::none_of(earlyInterrupts, isKnown);

@@ -21,6 +21,20 @@ struct Pause {
   uint64_t middle = 0;
 };
 
+/// The stretch between two pairs of effects, in which the builds run other fences.
+struct FenceGap {
+  struct Side {
+    /// In retired packets: when each of the two effects was made.
+    uint64_t start = 0, end = 0;
+    /// What the first one's .aq stands for, and the second one's .rl.
+    Fences opening, closing;
+  };
+  /// By Role.
+  std::array<Side, 2> sides;
+  /// Among the reference's effects.
+  uint64_t position = 0;
+};
+
 /// The first few matched effects of the kinds that a second run has to look at more closely.
 class Landmarks {
  public:

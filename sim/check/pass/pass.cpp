@@ -58,7 +58,7 @@ Runner::Runner(const Comparison& comparison, const Trial& trial, Pass& pass)
       evidence_{reference_, candidate_, watchlist_, matcher_, groups_, referenceLocator_, candidateLocator_},
       journal_(evidence_, options_.keepTimeline),
       landmarks_(pass.subjects),
-      orderings_(evidence_, comparison.reference, comparison.candidate, options_.facts ? &*options_.facts : nullptr),
+      orderings_(evidence_, comparison.sourceOrders()),
       judge_(evidence_, journal_, landmarks_, orderings_, maxEffects().value_or(kDefaultEffects)),
       aligner_(reference_, candidate_, matcher_, groups_, referenceLocator_, judge_) {
   candidateRun_->recorder().memory().setView(trial.againstItself ? std::min(comparison.view, View::Functions)
@@ -164,6 +164,7 @@ void Runner::collect() {
   pass_.fences = std::move(landmarks_.fences);
   pass_.sites = std::move(landmarks_.sites);
   pass_.pauses = std::move(landmarks_.pauses);
+  pass_.doubtfulGaps = std::move(orderings_.doubtfulGaps);
   pass_.earlyInterrupts = std::move(landmarks_.earlyInterrupts);
   pass_.firstInterrupt = landmarks_.firstInterrupt;
   pass_.lastInterrupt = landmarks_.lastInterrupt;
@@ -200,6 +201,11 @@ Divergence& Divergence::operator|=(const Divergence& other) {
   ending |= other.ending;
   globals.insert(other.globals.begin(), other.globals.end());
   return *this;
+}
+
+std::optional<SourceOrders> Comparison::sourceOrders() const {
+  if (reference == nullptr) return std::nullopt;
+  return SourceOrders{*reference, candidate, options.facts ? &*options.facts : nullptr};
 }
 
 Pass Comparison::run(const Trial& trial) const {

@@ -8,6 +8,7 @@
 #include "check/pass/landmarks.h"
 #include "check/record/tracer.h"
 #include "check/record/transfers.h"
+#include "check/rules/source_orders.h"
 
 namespace stickler::check {
 
@@ -34,6 +35,7 @@ struct Pass {
   Subjects subjects;
   std::vector<Pair> counterReads, fences, earlyInterrupts, sites;
   std::vector<Pause> pauses;
+  std::vector<FenceGap> doubtfulGaps;
   std::optional<Pair> firstInterrupt, lastInterrupt;
   Transfers transfers;
   /// By Role: the first trap that was reported.
@@ -88,6 +90,8 @@ struct Comparison {
   std::array<std::vector<Probe*>, 2> probes;
 
   Pass run(const Trial& trial = {}) const;
+  /// Nothing for a saved trace.
+  std::optional<SourceOrders> sourceOrders() const;
   const Build& build(Role role) const { return role == Role::Reference ? *reference : candidate; }
 };
 

@@ -39,9 +39,9 @@ void AddressMap::addStack(GuestAddress stackPointer) {
 }
 
 bool AddressMap::isOnStack(GuestAddress address) const {
-  const image::Symbol* symbol = build_.program->symbolAt(address);
-  if (symbol != nullptr && symbol->kind == image::Symbol::Kind::Object) return stackObjects_.contains(symbol);
-  return isMapped(address - 1) && (stack_.contains(address) || address - lastSeen_ < kAboveStackPointer);
+  const bool isNear = isMapped(address - 1) && (stack_.contains(address) || address - lastSeen_ < kAboveStackPointer);
+  const image::Symbol* symbol = isNear || !stackObjects_.empty() ? build_.program->symbolAt(address) : nullptr;
+  return symbol != nullptr && symbol->kind == image::Symbol::Kind::Object ? stackObjects_.contains(symbol) : isNear;
 }
 
 bool AddressMap::isOnHeap(GuestAddress address) const {

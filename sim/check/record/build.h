@@ -64,4 +64,8 @@ class Build {
 /// "ns::Timer::read<int>" as DWARF names it: "read<int>".
 std::string unqualified(const std::string& function);
 
+inline bool haveOtherCompilers(const Build& a, const Build& b) {
+  return !a.compiler().empty() && !b.compiler().empty() && a.compiler() != b.compiler();
+}
+
 }  // namespace stickler::check

@@ -16,7 +16,7 @@ class CallStack::Walk {
 
   bool up() {
     const Level level = levels_[depth_];
-    const auto slot = level.rule != nullptr ? level.rule->slotOf(stack_.dwarfReturnAddress_) : std::nullopt;
+    const std::optional<int64_t> slot = returnAddressSlot_;
     if (depth_ + 1 == levels_.size() || (!slot && depth_ != 0)) return false;
     const uint64_t returnAddress = slot ? load(level.frame + *slot) : stack_.addressIn(stack_.returnAddress_);
     if (returnAddress == 0) return false;
@@ -46,7 +46,9 @@ class CallStack::Walk {
   void enter(GuestAddress pc, GuestAddress stackPointer) {
     pc_ = pc;
     stackPointer_ = stackPointer;
-    const image::FrameRule* rule = stack_.ruleAt(pc);
+    const Rule& known = stack_.ruleAt(pc);
+    const image::FrameRule* rule = known.frame;
+    returnAddressSlot_ = known.returnAddress;
     levels_[depth_] = {rule, GuestAddress{rule != nullptr ? value(rule->baseRegister) + rule->offset : 0}};
   }
 
@@ -66,6 +68,7 @@ class CallStack::Walk {
   std::array<Level, 8> levels_;
   size_t depth_ = 0;
   GuestAddress pc_{}, stackPointer_{};
+  std::optional<int64_t> returnAddressSlot_;
 };
 
 CallStack::CallStack(run::Simulator& simulator, const Build& build)
@@ -87,10 +90,11 @@ std::optional<ir::Register> CallStack::slotOf(uint16_t dwarfRegister) const {
   return dwarfRegister < slots_.size() ? slots_[dwarfRegister] : std::nullopt;
 }
 
-const image::FrameRule* CallStack::ruleAt(GuestAddress pc) const {
-  RecentRule& recent = recentRules_[(raw(pc) >> 1) % recentRules_.size()];
-  if (recent.pc != pc) recent = {pc, build_.callFrames.ruleAt(pc)};
-  return recent.rule;
+const CallStack::Rule& CallStack::ruleAt(GuestAddress pc) const {
+  Rule& recent = recentRules_[(raw(pc) >> 1) % recentRules_.size()];
+  if (recent.pc == pc) return recent;
+  const image::FrameRule* rule = build_.callFrames.ruleAt(pc);
+  return recent = {pc, rule, rule != nullptr ? rule->slotOf(dwarfReturnAddress_) : std::nullopt};
 }
 
 Effect CallStack::stamp() const {

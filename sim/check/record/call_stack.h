@@ -40,7 +40,14 @@ class CallStack {
  private:
   class Walk;
 
-  const image::FrameRule* ruleAt(GuestAddress pc) const;
+  /// A frame's rule, with the slot that every walk asks for.
+  struct Rule {
+    GuestAddress pc{UINT64_MAX};
+    const image::FrameRule* frame = nullptr;
+    std::optional<int64_t> returnAddress;
+  };
+
+  const Rule& ruleAt(GuestAddress pc) const;
 
   const Build& build_;
   const machine::Memory& memory_;
@@ -50,11 +57,7 @@ class CallStack {
   std::vector<std::optional<ir::Register>> slots_;
   uint16_t dwarfReturnAddress_ = 0;
 
-  struct RecentRule {
-    GuestAddress pc{UINT64_MAX};
-    const image::FrameRule* rule = nullptr;
-  };
-  mutable std::array<RecentRule, 256> recentRules_;
+  mutable std::array<Rule, 256> recentRules_;
 };
 
 }  // namespace stickler::check

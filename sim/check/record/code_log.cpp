@@ -5,12 +5,6 @@
 
 namespace stickler::check {
 
-bool isInCode(const image::Program& program, GuestAddress address) {
-  return std::ranges::any_of(program.imageAt(address).segments, [&](const image::Segment& segment) {
-    return segment.executable && segment.virtualRange.contains(address);
-  });
-}
-
 std::vector<AddressRange> CodeLog::writtenCode() const {
   const machine::Memory& memory = run().simulator.machine().memory;
   std::vector<AddressRange> ranges;

@@ -6,9 +6,6 @@
 
 namespace stickler::check {
 
-/// The address lies in an executable segment of the program or of one of its libraries.
-bool isInCode(const image::Program& program, GuestAddress address);
-
 /// Code is lifted when it is about to run, so this tells what did, at no cost to the run.
 class CodeLog final : public Probe {
  public:

@@ -109,8 +109,11 @@ bool MemoryRecorder::isInView(const ir::Packet& packet) const {
 }
 
 const MemoryRecorder::CodeSite& MemoryRecorder::siteAt(GuestAddress pc) {
+  auto& [recentPc, recent] = recentSites_[raw(pc) / 2 % recentSites_.size()];
+  if (recent != nullptr && recentPc == pc) return *recent;
   const auto [known, isNew] = sites_.try_emplace(pc);
   if (isNew) known->second.labels = {build_.labelAt(pc, false), build_.labelAt(pc, true)};
+  std::tie(recentPc, recent) = std::pair(pc, &known->second);
   return known->second;
 }
 
@@ -350,7 +353,9 @@ void MemoryRecorder::recordUntyped(const machine::Access& access) {
     effect.optional &= !(effect.label == Label::Atomic ? object != nullptr : isScalar);
     if (object != nullptr && !effect.optional) watchlist_.addCast(*object, {effect.offset, effect.size});
     if (object == nullptr && !effect.optional) watchlist_.addUnnamedAccess(effect.pc);
-    if (!isOnStack && effect.label == Label::Volatile) trackPlainUse(access, true);
+    // A labelled candidate's plain accesses to the heap are not in view, so there is nothing to hold against them.
+    const bool seesPlainUse = !isOnStack && (place || !watchlist_.candidateHasLabels);
+    if (seesPlainUse && effect.label == Label::Volatile) trackPlainUse(access, true);
   }
   emit_(effect);
 }

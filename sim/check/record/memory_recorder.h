@@ -91,6 +91,8 @@ class MemoryRecorder {
   FrameTracker frames_;
 
   std::unordered_map<GuestAddress, CodeSite> sites_;
+  /// Every access asks for its site, and most for one of a few.
+  std::array<std::pair<GuestAddress, const CodeSite*>, 64> recentSites_{};
   std::map<GuestAddress, WatchedPiece> pieces_;
   std::map<std::pair<const image::LocalVariable*, GuestAddress>, bool> beforeDeclaration_;
   const SubjectId unnamed_;

@@ -18,13 +18,6 @@ using Synchronisation = ir::Synchronisation;
 constexpr uint64_t kNearFrames = 1U << 16;
 constexpr uint64_t kSoonAfterInterrupt = 256;
 
-Orderings orderingsOf(const Synchronisation& fence) {
-  if (fence.kind == Synchronisation::Kind::FenceInstructions) return kInstructionOrdering;
-  const Orderings all = check::orderingsOf(fence.predecessors, fence.successors);
-  const Orderings storeToLoad = check::orderingsOf(Synchronisation::kWrites, Synchronisation::kReads);
-  return fence.kind == Synchronisation::Kind::FenceTso ? all & ~storeToLoad : all;
-}
-
 /// It reads a sticky flag or sets a rounding mode.
 bool watchesArithmetic(const ir::Op& op) {
   using enum ir::FloatControl;
@@ -68,12 +61,7 @@ const uint32_t* Recorder::gateOf(const ir::Packet& packet) {
 }
 
 void Recorder::beforePacket(const ir::Packet& packet) {
-  if (isFence(packet)) {
-    const Orderings orderings = orderingsOf(packet.synchronisation);
-    if (fences_.count++ == 0) std::tie(fences_.first, fences_.firstPc) = std::pair(orderings, packet.pc);
-    std::tie(fences_.last, fences_.lastPc) = std::pair(orderings, packet.pc);
-    fences_.orderings |= orderings;
-  }
+  if (isFence(packet)) fences_.append(Fences::of(orderingsOf(packet.synchronisation), packet.pc));
   memory_.beforePacket(packet);
 }
 

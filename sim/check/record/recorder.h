@@ -42,8 +42,10 @@ class Recorder : public machine::Observer {
   /// Where the bytes of an output transfer are kept.
   Output& outputOf(const machine::HostTransfer& transfer);
   FloatUse floatUse() const { return floatUse_; }
-  /// Those since the last effect.
-  Fences fences() const { return fences_; }
+  /// It is a fence, and one that counts.
+  bool isFence(const ir::Packet& packet) const;
+  /// The present moment, with the fences since the last effect.
+  Effect now() const { return {.fences = fences_, .retired = machine_.state.retired}; }
 
   uint8_t interestIn(const ir::Packet& packet) override;
   const uint32_t* gateOf(const ir::Packet& packet) override;
@@ -58,7 +60,6 @@ class Recorder : public machine::Observer {
   void onHostTransfer(machine::HostTransfer& transfer) override;
 
  private:
-  bool isFence(const ir::Packet& packet) const;
   void recordDevice(machine::Access& access);
   void nameTarget(Effect& write) const;
   void describeSecondOperand(Effect& marker);

@@ -53,9 +53,9 @@ Watchlist::Watchlist(const Build& reference, const Build& candidate, Subjects& t
                      const std::vector<std::string>& watchedSymbols, const std::vector<std::string>& volatileGlobals)
     : subjects(table),
       bothCallMain(callsMain(reference) && callsMain(candidate)),
-      compilersDiffer(!reference.compiler().empty() && !candidate.compiler().empty() &&
-                      reference.compiler() != candidate.compiler()),
+      compilersDiffer(haveOtherCompilers(reference, candidate)),
       comparesAtomics(!reference.labels.empty()),
+      candidateHasLabels(!candidate.labels.empty()),
       reference_(reference),
       candidate_(candidate),
       candidateIsDescribed_(candidate.describesTypes()) {

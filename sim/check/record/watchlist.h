@@ -41,6 +41,7 @@ class Watchlist {
   const bool compilersDiffer;
   /// The reference has labels, which tell where a compiler may drop an atomic access.
   const bool comparesAtomics;
+  const bool candidateHasLabels;
 
   /// Objects whose type has a volatile part.
   std::vector<const Object*> typed;

@@ -78,7 +78,9 @@ std::optional<Finding> describeGroup(const Evidence& evidence, const Group& grou
     finding.help = "C leaves the order within a struct copy or a misaligned access open; access the members one by one";
   } else if (group.crossedInPacket) {
     finding.message = fmt::format("{} and {} share a packet, which does not keep their order", earlier, later);
-    finding.help = "put `__asm__ volatile(\"\" ::: \"memory\")` between them to keep them in separate packets";
+    finding.help =
+        "put `__asm__ volatile(\"\" ::: \"memory\")` between them, or build with "
+        "`-mllvm -hexagon-packetize-volatiles=false`";
   } else {
     finding.message = fmt::format("{} and {} changed places within one expression", earlier, later);
     finding.help = "C leaves this order open; if it matters, give each access a statement of its own";

@@ -37,6 +37,8 @@ void findOverFenced(const Comparison& comparison, Pass& pass);
 void findCollapsed(const Comparison& comparison, Pass& pass);
 void findUnwipedLocals(const Comparison& comparison, Pass& pass);
 void findUnwipedBlocks(const Comparison& comparison, Pass& pass);
+/// Plain accesses that only the reference's fences order.
+void findUnorderedAccesses(const Comparison& comparison, Pass& pass);
 /// Code that the program has written, and runs with no `fence.i`.
 void findUnfencedCode(const Comparison& comparison, Pass& pass);
 void findMisplaced(const Comparison& comparison, Pass& pass);

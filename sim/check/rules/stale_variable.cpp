@@ -92,19 +92,22 @@ bool readsAgain(const Comparison& comparison, const Use& ours, const Use& theirs
   return second.second == 0 || second == comparison.reference->lineAt(ours.later->pc);
 }
 
-/// A reference that does not see the change either gets past the first difference.
-bool isExplainedBy(const Comparison& comparison, uint64_t difference, Freezer freezer) {
-  const Pass frozen = comparison.run({.probes = {{{&freezer}, {}}}, .effects = difference + kLeastPolls});
+/// The first difference that goes away if the reference does not see the change either. Those of other errors stay.
+std::optional<uint64_t> findExplained(const Comparison& comparison, const Pass& pass, Freezer freezer) {
+  const std::set<uint64_t>& differences = pass.divergence.effects;
+  const uint64_t last = hasErrorButValues(pass.report) ? *differences.rbegin() : *differences.begin();
+  const Pass frozen = comparison.run({.probes = {{{&freezer}, {}}}, .effects = last + kLeastPolls});
+  const auto [gone, other] = std::ranges::mismatch(differences, frozen.divergence.effects);
   // One that crashes or hangs for it has not got past anything.
-  return frozen.report.reason.empty() &&
-         frozen.divergence.effects.upper_bound(difference) == frozen.divergence.effects.begin();
+  if (!frozen.report.reason.empty() || gone == differences.end() || *gone > last) return std::nullopt;
+  return other == frozen.divergence.effects.end() || *other > *gone ? std::optional(*gone) : std::nullopt;
 }
 
 }  // namespace
 
 // The builds differ as if by a race, but no timing could bring the candidate to see the change.
 void findStaleVariables(const Comparison& comparison, Pass& pass) {
-  if (!pass.firstInterrupt || pass.divergence.effects.empty() || hasErrorButValues(pass.report)) return;
+  if (!pass.firstInterrupt || pass.divergence.effects.empty()) return;
   SharingProbe ours(pass.firstInterrupt->reference.retired), theirs(pass.firstInterrupt->candidate.retired);
   comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
   uint64_t suspects = 0;
@@ -114,9 +117,10 @@ void findStaleVariables(const Comparison& comparison, Pass& pass) {
     const bool isPolled = use.loads >= kLeastPolls && use.earlier && !readsAgain(comparison, use, other);
     if (!isPolled && (other.loads > use.loads || pass.report.count(Severity::Error) == 0)) continue;
     if (++suspects > kMostVariables) return;
-    if (!isExplainedBy(comparison, *pass.divergence.effects.begin(), {use.pcs, *use.known})) continue;
+    const std::optional<uint64_t> explained = findExplained(comparison, pass, {use.pcs, *use.known});
+    if (!explained) continue;
     for (Finding& finding : pass.report.findings) {
-      if (finding.kind != FindingKind::Value || finding.position != *pass.divergence.effects.begin()) continue;
+      if (finding.kind != FindingKind::Value || finding.position != *explained) continue;
       finding.blame = Blame::Source;
       finding.blameReason = unprotected(name);
     }

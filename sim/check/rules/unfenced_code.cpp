@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "check/pass/locator.h"
-#include "check/record/code_log.h"
 #include "check/rules/second_look.h"
 
 namespace stickler::check {
@@ -31,7 +30,7 @@ class FetchProbe final : public Probe {
     if (!access.isStore || access.device != nullptr || store) return;
     forgetFenced();
     // Start-up code copies functions to RAM before anything has been fetched from there.
-    const bool isOwnCode = isInCode(*run().build.program, access.address) &&
+    const bool isOwnCode = run().build.program->holdsCode(access.address) &&
                            access.value == run().build.initialValue(access.address, access.size);
     for (uint8_t byte = 0; byte < access.size && !isOwnCode; ++byte)
       unfenced_[access.address + byte] = run().recorder().stack().stamp();
@@ -69,9 +68,8 @@ class FetchProbe final : public Probe {
 void findUnfencedCode(const Comparison& comparison, Pass& pass) {
   const auto& [ourCode, theirCode] = pass.writtenCode;
   // A candidate that has gone astray may have jumped into its data, and a lost `fence.i` is reported where it was.
-  const auto isLostFence = [](const Finding& finding) { return finding.message.starts_with("`fence.i`"); };
   if (theirCode.empty() || pass.report.coverage.stopped == "finding" ||
-      std::ranges::any_of(pass.report.findings, isLostFence))
+      std::ranges::count(pass.report.findings, kInstructionFence, &Finding::subject) != 0)
     return;
   FetchProbe ours(ourCode), theirs(theirCode);
   comparison.run(

@@ -3,7 +3,8 @@
 #include <set>
 
 #include "check/pass/evidence.h"
-#include "check/source_facts.h"
+#include "check/pass/landmarks.h"
+#include "check/rules/source_orders.h"
 
 namespace stickler::check {
 
@@ -11,61 +12,57 @@ namespace stickler::check {
 /// a fence or with an instruction's .aq and .rl bits.
 class OrderingRule {
  public:
-  OrderingRule(const Evidence& evidence, const Build* reference, const Build& candidate, const SourceFacts* facts)
-      : evidence_(evidence), reference_(reference), candidate_(candidate), facts_(facts) {}
+  /// A saved trace has no fences, and so no `orders`.
+  OrderingRule(const Evidence& evidence, std::optional<SourceOrders> orders) : evidence_(evidence), orders_(orders) {}
 
   std::optional<Finding> seePair(const Effect& ours, const Effect& theirs) {
-    const bool hasFences = (ours.fences.orderings | theirs.fences.orderings | wanted_.orderings | given_) != 0;
-    const bool isPlain =
-        !hasFences && !ours.isAtomic() && !owesAcquire_ && !isExcused_ && !isInterrupted_ && !lastLoad_;
-    return isPlain && ours.kind != Effect::Kind::Interrupt ? std::nullopt : judge(ours, theirs);
+    const bool hasFences =
+        (ours.fences.orderings | theirs.fences.orderings | wanted_.orderings | given_.orderings) != 0;
+    if (hasFences || ours.isAtomic() || isExcused_ || isInterrupted_ || ours.kind == Effect::Kind::Interrupt)
+      return judge(ours, theirs);
+    gap_.sides[raw(Role::Reference)].start = ours.retired;
+    gap_.sides[raw(Role::Candidate)].start = theirs.retired;
+    return std::nullopt;
   }
   void seeUnpaired(const Effect& effect, Role role);
   /// For the fences after the last effect.
-  std::optional<Finding> seeEnd(Fences ours, Fences theirs);
+  std::optional<Finding> seeEnd(const Effect& ours, const Effect& theirs);
 
   std::set<std::string> unchecked;
+  /// The first of each kind in which the candidate orders as much, but with other fences.
+  std::vector<FenceGap> doubtfulGaps;
 
  private:
-  struct Wanted {
-    Orderings orderings = 0;
-    /// Of the fence that is the likeliest to be lost.
-    GuestAddress pc{};
-  };
-
-  void want(Orderings orderings, GuestAddress pc);
   std::optional<Finding> judge(const Effect& ours, const Effect& theirs);
-  std::optional<Finding> closeGap(const Effect* ours, const Effect* theirs);
-  std::optional<Finding> describe(GuestAddress pc, const Effect* near, std::string subject, std::string message);
-  Orderings lostAfterLoad(const Fences& ours, const Fences& theirs) const;
-  bool allOrdersAre(std::memory_order least, GuestAddress pc) const;
-  bool lacksRelease(const Effect& ours, const Effect& theirs, Orderings before);
-  std::optional<Finding> describeUnreleased(const Effect& ours, const std::string& name);
-  bool mayTakeOrderAsArgument(GuestAddress pc) const;
+  void openGap(const Effect& ours, const Effect& theirs);
+  std::optional<Finding> closeGap(const Effect& ours, const Effect& theirs, bool isEnd);
+  void doubtGap(const Fences& wanted, const Fences& given);
+  std::optional<Finding> findSplitUpdate(const Effect& ours, const Effect& theirs);
+  std::optional<Finding> findUnreleased(const Effect& ours, const Effect& theirs, Orderings before);
+  /// `what` follows "the atomic access to NAME".
+  std::optional<Finding> describeAtomic(const Effect& ours, std::string_view what);
+  /// Nothing, but a line in `unchecked`, if the source may not ask for those orderings.
+  std::optional<Finding> describe(Orderings lost, const Site& site, std::string subject, std::string message);
 
   const Evidence& evidence_;
-  /// Null for a saved trace, which has no fences.
-  const Build* const reference_;
-  const Build& candidate_;
-  /// Null if there is no source.
-  const SourceFacts* const facts_;
+  const std::optional<SourceOrders> orders_;
   /// Since the last pair.
-  Wanted wanted_;
-  Orderings given_ = 0;
+  FenceGap gap_;
+  Fences wanted_, given_;
+  /// The last pair's access, if only the reference's acquires.
+  std::optional<Effect> acquirer_;
   /// The fences may belong to an atomic access that the candidate was free to drop.
   bool isExcused_ = false;
+  /// An interrupt has come since, which the candidate may have had on the other side of a fence.
+  bool isInterrupted_ = false;
   /// The last pair was the read of an atomic update, which the candidate makes with a mere load.
   bool hasSplitRead_ = false;
   /// The last pair was a read, and what came before it is released.
   bool hasReleasedRead_ = false;
   /// The candidate's updates that have been held to their source.
   std::set<GuestAddress> updates_;
-  /// Where each build made the last pair, if that was an atomic load.
-  std::optional<std::pair<GuestAddress, GuestAddress>> lastLoad_;
-  /// An interrupt has come since, which the candidate may have had on the other side of a fence.
-  bool isInterrupted_ = false;
-  /// The last pair's access, if only the reference's acquires.
-  std::optional<Effect> owesAcquire_;
+  /// By the places of each build's first and strongest fence.
+  std::set<std::array<GuestAddress, 4>> doubted_;
 };
 
 }  // namespace stickler::check

@@ -36,6 +36,7 @@ bool HeapBlocks::hears(const ir::Packet& packet, const Routine* routine) const {
 
 bool HeapBlocks::before(const ir::Packet& packet, const Routine* routine) {
   if (calls_ > mostCalls_) return false;
+  recent_ = {};
   const auto argument = [&](size_t index) { return context_.addressIn(context_.convention.arguments[index]->slot); };
   if (const Allocator* allocator = allocatorAt(packet.pc, routine)) {
     if (allocator->freesFirst) blocks_.erase(argument(0));
@@ -66,10 +67,14 @@ std::optional<AddressRange> HeapBlocks::blockAt(GuestAddress address) const {
   return block.contains(address) ? std::optional(block) : std::nullopt;
 }
 
-HeapPlace HeapBlocks::placeOf(GuestAddress address) const {
-  const std::optional<AddressRange> block = blockAt(address);
-  if (!block) return {};
-  return {blocks_.at(block->base).number, allocations_, static_cast<uint32_t>(address - block->base)};
+HeapPlace HeapBlocks::placeOf(GuestAddress address) {
+  if (!recent_.contains(address)) {
+    const std::optional<AddressRange> block = blockAt(address);
+    if (!block) return {};
+    std::tie(recent_, recentNumber_) = std::pair(*block, blocks_.at(block->base).number);
+    persevere();
+  }
+  return {recentNumber_, allocations_, static_cast<uint32_t>(address - recent_.base)};
 }
 
 GuestAddress HeapBlocks::endBelow(GuestAddress address) const {

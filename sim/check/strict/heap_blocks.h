@@ -17,10 +17,11 @@ class HeapBlocks {
   bool before(const ir::Packet& packet, const Routine* routine);
 
   std::optional<AddressRange> blockAt(GuestAddress address) const;
-  HeapPlace placeOf(GuestAddress address) const;
+  /// For an effect.
+  HeapPlace placeOf(GuestAddress address);
   /// The end of the nearest block that lies wholly below the address, or zero.
   GuestAddress endBelow(GuestAddress address) const;
-  /// A block is in use as a stack, so it is worth following the allocator for longer.
+  /// A block is in use as a stack or has effects, so it is worth following the allocator for longer.
   void persevere();
 
  private:
@@ -38,6 +39,9 @@ class HeapBlocks {
   /// What calls under way have asked for, by return address and stack pointer.
   std::map<std::pair<GuestAddress, GuestAddress>, Block> requests_;
   std::map<GuestAddress, Block> blocks_;
+  /// That of the last effect, until the allocator is next called.
+  AddressRange recent_;
+  uint32_t recentNumber_ = 0;
 };
 
 }  // namespace stickler::check

@@ -68,6 +68,13 @@ bool isOfSourceText(const Job& job) {
   return std::ranges::any_of(project.units, [](const Unit& unit) { return isSourceText(unit); });
 }
 
+/// GCC traps with `ebreak`, and clang with one of the two encodings of `unimp`.
+bool isSanitizerTrap(const ir::Trap& trap) {
+  constexpr uint64_t kUnimp = 0xc0001073;
+  return trap.cause == ir::TrapCause::Breakpoint ||
+         (trap.cause == ir::TrapCause::IllegalInstruction && (trap.value == 0 || trap.value == kUnimp));
+}
+
 /// Where the unoptimised program first does something undefined, by the compiler's own sanitizer.
 std::optional<image::SourceFrame> findUndefinedBehaviour(const Job& job, const check::Report& report) {
   const TemporaryFolder folder;
@@ -86,10 +93,9 @@ std::optional<image::SourceFrame> findUndefinedBehaviour(const Job& job, const c
   run::Simulator simulator(program, settings);
   run::Outcome outcome = simulator.run(kSanitizerPackets + kSanitizerFactor * report.referenceCounters.instructions);
   outcome = simulator.openFault().value_or(outcome);
-  const bool isSanitizers =
-      outcome.kind == run::Outcome::Kind::Trapped && report.coverage.stopped != "unfinished" &&
-      (outcome.trap.cause == ir::TrapCause::Breakpoint || outcome.trap.cause == ir::TrapCause::IllegalInstruction);
-  if (!isSanitizers) return std::nullopt;
+  if (outcome.kind != run::Outcome::Kind::Trapped || report.coverage.stopped == "unfinished" ||
+      !isSanitizerTrap(outcome.trap))
+    return std::nullopt;
   const image::DebugInfo debug(*program);
   const auto& frames = debug.framesAt(outcome.trap.pc);
   // clang names the check in a frame of its own.

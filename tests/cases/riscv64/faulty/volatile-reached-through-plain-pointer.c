@@ -1,7 +1,6 @@
-// EXPECT: clang-22 -O2 => elided [warning]
-// EXPECT: gcc-12 -O2 => elided [warning]
-// EXPECT: clang-22 -O2 => clean
-// WHY: A cast removes volatile, which is undefined, so the lost write is the program's fault and only a warning.
+// EXPECT: clang-22 -O2 => elided blame source
+// EXPECT: gcc-12 -O2 => elided blame source
+// WHY: A cast removes volatile, which is undefined, so the lost write is the program's fault.
 
 volatile int key;
 
