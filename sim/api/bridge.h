@@ -10,9 +10,9 @@
 /// What the public interface needs to reach the layers beneath it.
 namespace stickler::api {
 
-/// Gives the user's mistakes their public type.
+/// Rethrows a UserError as the public stickler::Error.
 template <typename Action>
-auto publicly(Action action) {
+auto withPublicErrors(Action action) {
   try {
     return action();
   } catch (const UserError& error) {

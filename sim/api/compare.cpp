@@ -30,7 +30,7 @@ Comparison comparisonOf(const check::Report& report) {
 
 Comparison compare(const std::filesystem::path& reference, const std::filesystem::path& candidate,
                    const Options& options, const Limits& limits) {
-  return api::publicly([&] {
+  return api::withPublicErrors([&] {
     api::Callbacks callbacks;
     const auto program = api::load(reference);
     check::Options settings{.run = api::settingsFor(*program, options, callbacks),

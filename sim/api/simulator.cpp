@@ -102,7 +102,7 @@ struct Simulator::Parts {
 };
 
 Simulator::Simulator(const std::filesystem::path& program, const Options& options)
-    : parts_(api::publicly([&] { return std::make_unique<Parts>(api::load(program), options); })) {}
+    : parts_(api::withPublicErrors([&] { return std::make_unique<Parts>(api::load(program), options); })) {}
 
 Simulator::~Simulator() = default;
 Simulator::Simulator(Simulator&&) noexcept = default;
@@ -111,7 +111,7 @@ Simulator& Simulator::operator=(Simulator&&) noexcept = default;
 Outcome Simulator::run(uint64_t limit) {
   static_assert(raw(Outcome::Kind::Paused) == raw(run::Outcome::Kind::Paused));
   const uint64_t end = instructions() + std::min(limit, UINT64_MAX - instructions());
-  run::Outcome outcome = api::publicly([&] { return parts_->simulator.run(end); });
+  run::Outcome outcome = api::withPublicErrors([&] { return parts_->simulator.run(end); });
   parts_->callbacks.rethrow();
   return {static_cast<Outcome::Kind>(outcome.kind), outcome.status, std::move(outcome.message),
           std::move(outcome.help)};
@@ -180,7 +180,7 @@ void Simulator::onEffect(std::function<void(const Effect&)> handler) {
     if (parts.effectHandler) parts.callbacks.call([&] { parts.effectHandler(effectOf(effect, *parts.effects)); });
   };
   // The stream takes the machine over, so the tap goes back in front of it.
-  api::publicly([&] { parts.effects.emplace(parts.simulator, parts.watchedSymbols, report); });
+  api::withPublicErrors([&] { parts.effects.emplace(parts.simulator, parts.watchedSymbols, report); });
   machine::Observer& stream = parts.effects->observer();
   parts.tap.reset();
   parts.machine.setObserver(&stream);

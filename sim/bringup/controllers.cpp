@@ -54,7 +54,7 @@ std::optional<Guess> guessClic(GuestAddress address, const std::set<GuestAddress
                                     firmware.describe(machine.state.pc), source),
               .range = {base, 2 * kPage},
               .name = "clic",
-              .values = {isa::kVectorTableCsr, 0x345, 0x346, 0x347, 0xfb1}};
+              .values = {isa::kVectorTableCsr, 0x345, 0x346, 0x347, 0x348, 0x349, 0xfb1}};
   if (usesCsr(*firmware.program, kNucleiNext)) {
     guess.name = "eclic";
     guess.values.insert(guess.values.end(), {0x7c4, 0x7eb, 0x7ec, kNucleiNext, 0x7ee, 0x7ef});

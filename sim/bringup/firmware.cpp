@@ -26,7 +26,7 @@ std::string Firmware::describe(GuestAddress address, uint64_t bits) const {
                                    : fmt::format("bits {:#x} of {}", bits, name);
 }
 
-bool namesFailure(const std::string& function) {
+bool namesFailure(const std::string& function, bool isInHandler) {
   constexpr std::array kWords{"panic",   "error",   "fault", "assert", "abort",   "fail",      "failed",
                               "failure", "fatal",   "die",   "hang",   "halt",    "unhandled", "exception",
                               "nmi",     "default", "crash", "err",    "timeout", "exc"};
@@ -40,6 +40,7 @@ bool namesFailure(const std::string& function) {
     if (std::isalpha(letter) == 0 || startsWord) words.emplace_back();
     if (std::isalpha(letter) != 0) words.back() += static_cast<char>(std::tolower(letter));
   }
+  if (isInHandler) std::erase(words, "timeout");
   return std::ranges::find_first_of(words, kWords) != words.end() &&
          std::ranges::find_first_of(words, kChores) == words.end();
 }

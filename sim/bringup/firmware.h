@@ -27,7 +27,8 @@ struct Firmware {
 };
 
 /// Whether firmware authors give such a name to code that runs when something has gone wrong: `Error_Handler`,
-/// `core_panic`, `HardFault_Handler`, `__assert_func`.
-bool namesFailure(const std::string& function);
+/// `core_panic`, `HardFault_Handler`, `__assert_func`. Within a handler, a timeout is a timer's ordinary work, as when
+/// an RTOS wakes a thread.
+bool namesFailure(const std::string& function, bool isInHandler = false);
 
 }  // namespace stickler::bringup

@@ -17,6 +17,7 @@ struct Guess {
     Memory,
     Stub,
     Csr,
+    Instruction,
     Registers,
     Counter,
     Status,
@@ -28,9 +29,9 @@ struct Guess {
   Kind kind{};
   /// For the comment: what the program did, and where.
   std::string reason;
-  /// A CSR has its number for an address.
+  /// A CSR has its number for an address, and an instruction its encoding.
   AddressRange range;
-  /// The symbol of an Entry or Stub; the name of Registers; the kind of a Controller.
+  /// The symbol of an Entry or Stub; the name of Registers or an Instruction; the kind of a Controller.
   std::string name;
   /// Registers: other devices are among them.
   bool fillsGaps = false;
@@ -42,7 +43,7 @@ struct Guess {
   uint64_t followedBits = 0;
   /// Status: what the program had written to the register when it needed the first value.
   uint64_t held = 0;
-  /// Status: it ends a wait, and that wait first goes round once.
+  /// Status: whether it ends a wait, and whether it reads as not ready the first time.
   bool endsWait = false, isBusyAtFirst = false;
 
   /// Counter and Csr: how far each read moves it on. A counter with 0 counts cycles.
@@ -60,15 +61,7 @@ using Guesses = std::vector<Guess>;
 /// Whether it has the number of the interrupt that a program raises for itself.
 bool isSoftwareInterrupt(const model::PeriodicInterrupt& interrupt);
 
-/// Adds the guess in place of any that it overrules.
+/// Adds the guess, and removes any that it contradicts.
 void add(Guesses& guesses, const Guess& guess);
-
-/// The guesses as TOML, each under its comment.
-std::string render(Guesses guesses);
-
-/// A TOML string.
-std::string quote(std::string_view text);
-/// A TOML number, as "0x4002_1000".
-std::string hex(uint64_t value);
 
 }  // namespace stickler::bringup

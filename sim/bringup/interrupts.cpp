@@ -12,7 +12,8 @@ namespace {
 
 using machine::InterruptLines;
 
-/// Often enough that a short comparison meets the handler. Each gets its own, so that they do not keep in step.
+/// Often enough that a short comparison meets the handler. Each interrupt gets another period, so that they do not
+/// coincide.
 constexpr uint64_t kPeriod = 10'000, kPeriodStep = 1'000, kLongestPeriod = 10'000'000;
 
 /// It changes caller-saved registers and stores none of them on the stack, as with WCH's fast interrupts.

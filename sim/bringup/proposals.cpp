@@ -11,7 +11,7 @@ namespace stickler::bringup {
 namespace {
 
 using Kind = Guess::Kind;
-using run::Demand;
+using run::RequiredBits;
 
 constexpr size_t kMostValues = 8, kMostReplies = 24;
 
@@ -22,14 +22,14 @@ const Guess* counterAt(const Guesses& board, run::Input input) {
   return found == board.end() ? nullptr : &*found;
 }
 
-std::optional<run::Advance> advanceFor(const Branch& branch, const Guesses& board) {
+std::optional<run::Advance> advanceFor(const InputBranch& branch, const Guesses& board) {
   return run::solveAsCounter(*branch.condition, [&](run::Input input) {
     const Guess* counter = counterAt(board, input);
     return counter == nullptr ? std::vector{1, -1} : std::vector{counter->step > 0 ? 1 : -1};
   });
 }
 
-std::optional<Guess> guessCounter(const Branch& branch, const Firmware& firmware, const Trial& trial,
+std::optional<Guess> guessCounter(const InputBranch& branch, const Firmware& firmware, const Trial& trial,
                                   const Guesses& board) {
   // A wait is over after this many reads, so that a comparison does not spend itself on one delay.
   constexpr int64_t kReadsInWait = 16;
@@ -47,7 +47,7 @@ std::optional<Guess> guessCounter(const Branch& branch, const Firmware& firmware
       trial.inputs.contains(input.address + sizeof(uint32_t))) {
     guess.range.size = sizeof(uint64_t);
   }
-  const auto countsBelow = [&](const Branch& other) {
+  const auto countsBelow = [&](const InputBranch& other) {
     const std::optional<run::Advance> below = advanceFor(other, board);
     return below && below->input.address == input.address - sizeof(uint32_t);
   };
@@ -67,12 +67,12 @@ std::optional<Guess> guessCounter(const Branch& branch, const Firmware& firmware
   return guess;
 }
 
-std::string explain(const Demand& demand, const Branch& branch, bool isWait, const Firmware& firmware) {
-  const std::string subject = demand.input.isCsr ? fmt::format("bits {:#x} of this CSR", demand.bits)
-                                                 : firmware.describe(demand.input.address, demand.bits);
-  const std::string state = !std::has_single_bit(demand.bits) ? fmt::format("{:#x}", demand.value)
-                            : demand.value != 0               ? "set"
-                                                              : "clear";
+std::string explain(const RequiredBits& required, const InputBranch& branch, bool isWait, const Firmware& firmware) {
+  const std::string subject = required.input.isCsr ? fmt::format("bits {:#x} of this CSR", required.bits)
+                                                   : firmware.describe(required.input.address, required.bits);
+  const std::string state = !std::has_single_bit(required.bits) ? fmt::format("{:#x}", required.value)
+                            : required.value != 0               ? "set"
+                                                                : "clear";
   const std::string place = firmware.describe(branch.key.first);
   return isWait ? fmt::format("{} waits for {} to be {}.", place, subject, state)
                 : fmt::format("{} gets further if it finds {} to be {}.", place, subject, state);
@@ -80,61 +80,61 @@ std::string explain(const Demand& demand, const Branch& branch, bool isWait, con
 
 /// The bits of the register that, as the program wrote them, were equal to both the earlier value and this one:
 ///   CFGR.SW = n; while (CFGR.SWS != n);
-uint64_t findFollowedBits(const Guess& earlier, const Demand& demand) {
-  if (earlier.values.size() != 1 || earlier.bits != demand.bits || earlier.followedBits != 0) return 0;
+uint64_t findFollowedBits(const Guess& earlier, const RequiredBits& required) {
+  if (earlier.values.size() != 1 || earlier.bits != required.bits || earlier.followedBits != 0) return 0;
   for (const int shift : {1, 2, 3, 4, 8, 16, -1, -2, -4, -8, -16}) {
-    const uint64_t bits = std::rotr(demand.bits, shift);
+    const uint64_t bits = std::rotr(required.bits, shift);
     const auto gives = [&](uint64_t held, uint64_t value) { return std::rotl(held & bits, shift) == value; };
-    if ((bits & demand.bits) == 0 && bits <= lowMask(demand.input.size * 8U) &&
-        gives(earlier.held, earlier.values[0]) && gives(demand.held, demand.value)) {
+    if ((bits & required.bits) == 0 && bits <= lowMask(required.input.size * 8U) &&
+        gives(earlier.held, earlier.values[0]) && gives(required.held, required.value)) {
       return bits;
     }
   }
   return 0;
 }
 
-enum class Manner : uint8_t { Steady, Following, InTurn };
+enum class ReadPattern : uint8_t { Steady, Following, InTurn };
 
-/// False if the demand cannot be met in this manner.
-bool meet(Guesses& board, const Demand& demand, Manner manner, std::string reason, bool isWait) {
-  const run::Input input = demand.input;
+/// False if the requirement cannot be met with this pattern of reads.
+bool meet(Guesses& board, const RequiredBits& required, ReadPattern pattern, std::string reason, bool isWait) {
+  const run::Input input = required.input;
   if (input.isCsr) {
     add(board, {.kind = Kind::Csr,
                 .reason = std::move(reason),
                 .range = {input.address, 1},
-                .values = {(demand.seen & ~demand.bits) | demand.value}});
-    return manner == Manner::Steady;
+                .values = {(required.seen & ~required.bits) | required.value}});
+    return pattern == ReadPattern::Steady;
   }
   if (counterAt(board, input) != nullptr) return false;
   Guess guess{.kind = Kind::Status,
               .reason = std::move(reason),
               .range = {input.address, input.size},
-              .bits = demand.bits,
-              .values = {demand.value},
-              .held = demand.held,
+              .bits = required.bits,
+              .values = {required.value},
+              .held = required.held,
               .endsWait = isWait};
   const auto earlier = std::ranges::find_if(board, [&](const Guess& other) {
-    return other.kind == Kind::Status && other.range == guess.range && (other.bits & demand.bits) != 0;
+    return other.kind == Kind::Status && other.range == guess.range && (other.bits & required.bits) != 0;
   });
   if (earlier == board.end()) {
-    if (manner == Manner::InTurn) guess.values = {demand.seen & demand.bits, demand.value};
+    if (pattern == ReadPattern::InTurn) guess.values = {required.seen & required.bits, required.value};
     add(board, guess);
-    return manner != Manner::Following;
+    return pattern != ReadPattern::Following;
   }
 
-  // Two places want different things of the same bits.
+  // Two waits need different values of the same bits.
   guess.bits |= earlier->bits;
   guess.reason = earlier->reason + '\n' + guess.reason;
   guess.values = earlier->values;
-  if (manner == Manner::Following) {
-    guess.followedBits = findFollowedBits(*earlier, demand);
+  if (pattern == ReadPattern::Following) {
+    guess.followedBits = findFollowedBits(*earlier, required);
     if (guess.followedBits == 0) return false;
   }
-  for (uint64_t& value : guess.values) value |= demand.value & ~earlier->bits;
-  const uint64_t wanted = (guess.values.back() & ~demand.bits) | demand.value;
+  for (uint64_t& value : guess.values) value |= required.value & ~earlier->bits;
+  const uint64_t wanted = (guess.values.back() & ~required.bits) | required.value;
   if (std::ranges::find(guess.values, wanted) == guess.values.end()) guess.values.push_back(wanted);
   const bool isNew = guess.values != earlier->values || guess.followedBits != earlier->followedBits;
-  if (!isNew || guess.values.size() > kMostValues || (manner == Manner::Steady) != (guess.values.size() == 1))
+  if (!isNew || guess.values.size() > kMostValues || (pattern == ReadPattern::Steady) != (guess.values.size() == 1))
     return false;
   add(board, guess);
   return true;
@@ -142,14 +142,14 @@ bool meet(Guesses& board, const Demand& demand, Manner manner, std::string reaso
 
 /// A reply that comes through a data register, byte by byte: the reads so far stay as they were, but for the last.
 ///   send(READ_ID); if (receive() != 0xef || receive() != 0x40) fail();
-std::optional<Guess> guessReply(const Demand& demand, const Branch& branch, const Trial& trial, const Guesses& board,
-                                const std::string& reason) {
-  const auto reads = trial.firstReads.find(demand.input.address);
-  if (demand.input.isCsr || reads == trial.firstReads.end() || counterAt(board, demand.input) != nullptr)
+std::optional<Guess> guessReply(const RequiredBits& required, const InputBranch& branch, const Trial& trial,
+                                const Guesses& board, const std::string& reason) {
+  const auto reads = trial.firstReads.find(required.input.address);
+  if (required.input.isCsr || reads == trial.firstReads.end() || counterAt(board, required.input) != nullptr)
     return std::nullopt;
-  Guess guess{.kind = Kind::Status, .range = {demand.input.address, demand.input.size}, .bits = demand.bits};
+  Guess guess{.kind = Kind::Status, .range = {required.input.address, required.input.size}, .bits = required.bits};
   for (const Guess& earlier : board) {
-    if (earlier.kind != Kind::Status || earlier.range != guess.range || (earlier.bits & demand.bits) == 0) continue;
+    if (earlier.kind != Kind::Status || earlier.range != guess.range || (earlier.bits & required.bits) == 0) continue;
     guess.bits |= earlier.bits;
     guess.reason += earlier.reason + '\n';
   }
@@ -158,12 +158,12 @@ std::optional<Guess> guessReply(const Demand& demand, const Branch& branch, cons
     if (read.retired <= branch.lastRetired) guess.values.push_back(read.value & guess.bits);
   }
   if (guess.values.size() < 2 || guess.values.size() > kMostReplies) return std::nullopt;
-  guess.values.back() = (guess.values.back() & ~demand.bits) | demand.value;
+  guess.values.back() = (guess.values.back() & ~required.bits) | required.value;
   return guess;
 }
 
 /// A program may read a counter until it gets the same value twice, which one that moves at each read never gives.
-std::optional<Guess> guessSlowCounter(const Branch& branch, const Firmware& firmware, const Guesses& board) {
+std::optional<Guess> guessSlowCounter(const InputBranch& branch, const Firmware& firmware, const Guesses& board) {
   constexpr uint64_t kCyclesInTick = 256;
   const std::optional<run::Reread> reread = run::findReread(*branch.condition);
   const Guess* old = reread && reread->hasChanged ? counterAt(board, reread->input) : nullptr;
@@ -178,28 +178,29 @@ std::optional<Guess> guessSlowCounter(const Branch& branch, const Firmware& firm
 
 }  // namespace
 
-bool testsCounter(const Branch& branch, const Guesses& board) { return advanceFor(branch, board).has_value(); }
+bool testsCounter(const InputBranch& branch, const Guesses& board) { return advanceFor(branch, board).has_value(); }
 
-std::vector<Guesses> proposeFor(const Branch& branch, bool isWait, const Firmware& firmware, const Trial& trial,
+std::vector<Guesses> proposeFor(const InputBranch& branch, bool isWait, const Firmware& firmware, const Trial& trial,
                                 const Guesses& board) {
   std::vector<Guesses> boards;
   if (const auto counter = isWait || branch.isInFinalLoop ? guessCounter(branch, firmware, trial, board) : std::nullopt)
     add(boards.emplace_back(board), *counter);
   if (const auto counter = isWait ? guessSlowCounter(branch, firmware, board) : std::nullopt)
     add(boards.emplace_back(board), *counter);
-  const std::vector<Demand> demands = run::solve(*branch.condition);
-  // Where a loop tests a bit again and again, values in turn let both ways run.
+  const std::vector<RequiredBits> requirements = run::solve(*branch.condition);
+  // Where a main loop or a handler tests a bit, alternating values let both sides of the branch run.
   const bool prefersTurns = !isWait && (branch.isInFinalLoop || branch.isInHandler);
-  for (const Manner manner : {prefersTurns ? Manner::InTurn : Manner::Steady, Manner::Following,
-                              prefersTurns ? Manner::Steady : Manner::InTurn}) {
+  for (const ReadPattern pattern : {prefersTurns ? ReadPattern::InTurn : ReadPattern::Steady, ReadPattern::Following,
+                                    prefersTurns ? ReadPattern::Steady : ReadPattern::InTurn}) {
     Guesses proposed = board;
-    const auto isMet = [&](const Demand& demand) {
-      return meet(proposed, demand, manner, explain(demand, branch, isWait, firmware), isWait);
+    const auto isMet = [&](const RequiredBits& required) {
+      return meet(proposed, required, pattern, explain(required, branch, isWait, firmware), isWait);
     };
-    if (!demands.empty() && std::ranges::all_of(demands, isMet)) boards.push_back(std::move(proposed));
+    if (!requirements.empty() && std::ranges::all_of(requirements, isMet)) boards.push_back(std::move(proposed));
   }
-  if (trial.ending == Trial::Ending::Failed && demands.size() == 1) {
-    if (const auto reply = guessReply(demands[0], branch, trial, board, explain(demands[0], branch, isWait, firmware)))
+  if (trial.ending == Trial::Ending::Failed && requirements.size() == 1) {
+    if (const auto reply =
+            guessReply(requirements[0], branch, trial, board, explain(requirements[0], branch, isWait, firmware)))
       add(boards.emplace_back(board), *reply);
   }
   return boards;

@@ -6,10 +6,10 @@ namespace stickler::bringup {
 
 /// Boards on which the branch would go the other way, each the given one with a few guesses added. The likeliest is
 /// first.
-std::vector<Guesses> proposeFor(const Branch& branch, bool isWait, const Firmware& firmware, const Trial& trial,
+std::vector<Guesses> proposeFor(const InputBranch& branch, bool isWait, const Firmware& firmware, const Trial& trial,
                                 const Guesses& board);
 
 /// Whether the first of those is a counter.
-bool testsCounter(const Branch& branch, const Guesses& board);
+bool testsCounter(const InputBranch& branch, const Guesses& board);
 
 }  // namespace stickler::bringup

@@ -108,6 +108,16 @@ std::optional<Guess> repairJump(GuestAddress target, const Firmware& firmware, r
       .name = reset->name};
 }
 
+/// Start-up code flushes the TLB even where it never turns paging on, and then that does nothing.
+std::optional<Guess> repairInstruction(const ir::Trap& trap, const Firmware& firmware, machine::Hart& hart) {
+  constexpr std::string_view kName = "sfence.vma";
+  if (hart.privilege() == 0 || !hart.disassemble(trap.pc).starts_with(kName)) return std::nullopt;
+  return Guess{.kind = Kind::Instruction,
+               .reason = fmt::format("{} flushes the TLB, and the hart has none.", firmware.describe(trap.pc)),
+               .range = {GuestAddress{trap.value & ~uint64_t{model::kRs1Field | model::kRs2Field}}, 1},
+               .name = std::string(kName)};
+}
+
 }  // namespace
 
 std::optional<Guess> repairFor(const ir::Trap& trap, const Firmware& firmware, run::Simulator& simulator,
@@ -120,7 +130,8 @@ std::optional<Guess> repairFor(const ir::Trap& trap, const Firmware& firmware, r
     default: return std::nullopt;
   }
   const std::optional<uint16_t> csr = isa::csrOf(trap.value);
-  if (!csr || simulator.hart().peekSystemRegister(*csr)) return std::nullopt;
+  if (!csr) return repairInstruction(trap, firmware, simulator.hart());
+  if (simulator.hart().peekSystemRegister(*csr)) return std::nullopt;
   if (std::optional<Guess> controller = guessControllerOf(*csr, trap.pc, firmware)) return controller;
   return Guess{
       Kind::Csr, fmt::format("A vendor's CSR, first used in {}.", firmware.describe(trap.pc)), {GuestAddress{*csr}, 1}};

@@ -1,11 +1,12 @@
 // Every trial starts from reset, so a guess is judged on the whole run that it gives. First each fault is repaired and
-// each wait is ended. Then the search tries interrupts, and the other way at tests that went one way only, and keeps
-// what helps.
+// each wait is ended. Then the search tries interrupts, and the untaken side of each branch on a device's value, and
+// keeps whatever adds coverage.
 
 #include "bringup/search.h"
 
 #include <algorithm>
 
+#include "bringup/board_file.h"
 #include "bringup/proposals.h"
 #include "support/log.h"
 
@@ -14,21 +15,21 @@ namespace {
 
 using Ending = Trial::Ending;
 
-constexpr Patience kBrief{.accesses = 4'000, .instructions = 1'000'000};
-constexpr Patience kThorough{.accesses = 200'000, .instructions = 100'000'000};
+constexpr TrialLimits kBrief{.accesses = 4'000, .instructions = 1'000'000};
+constexpr TrialLimits kThorough{.accesses = 200'000, .instructions = 100'000'000};
 constexpr unsigned kMostTrials = 1'000;
 /// A pointer that runs wild would need one page after another.
 constexpr unsigned kMostRepairs = 128;
 
 struct Attempt {
   Guesses guesses;
-  std::set<Branch::Key> dismissed;
+  std::set<InputBranch::Key> dismissed;
   Trial trial;
 
   bool isAlive() const { return trial.ending >= Ending::Idle; }
   bool hasController() const { return std::ranges::count(guesses, Guess::Kind::Controller, &Guess::kind) != 0; }
-  bool waitsAt(const Branch& branch) const {
-    return std::ranges::find(trial.poll, branch.key, &Branch::key) != trial.poll.end();
+  bool waitsAt(const InputBranch& branch) const {
+    return std::ranges::find(trial.poll, branch.key, &InputBranch::key) != trial.poll.end();
   }
   /// A guess for one wait may hold the program up at an earlier one.
   bool fallsBehind(const Attempt& waiting) const {
@@ -44,7 +45,7 @@ class Search {
  public:
   explicit Search(const Firmware& firmware) : firmware_(firmware) {}
 
-  Result run() {
+  SearchResult run() {
     constexpr unsigned kMostRounds = 16;
     Attempt best = passWaits(attempt({}, {}));
     for (unsigned round = 0; round < kMostRounds; ++round) {
@@ -65,12 +66,12 @@ class Search {
 
  private:
   /// Runs, and repairs faults as they come.
-  Attempt attempt(Guesses guesses, std::set<Branch::Key> dismissed, Patience patience = kBrief) {
+  Attempt attempt(Guesses guesses, std::set<InputBranch::Key> dismissed, TrialLimits limits = kBrief) {
     Attempt result{std::move(guesses), std::move(dismissed)};
-    patience.horizon = horizon_;
+    limits.horizon = horizon_;
     for (unsigned repairs = 0;; ++repairs) {
       ++trials_;
-      result.trial = runTrial(firmware_, result.guesses, result.dismissed, patience);
+      result.trial = runTrial(firmware_, result.guesses, result.dismissed, limits);
       log::debug("trial {} with {} guesses ran {} instructions of the program, and ended in {}: {}", trials_,
                  result.guesses.size(), result.trial.code.size(), firmware_.describe(result.trial.pc),
                  result.trial.problem);
@@ -79,7 +80,8 @@ class Search {
     }
   }
 
-  /// Of the ways out of a wait, one that reaches more devices is better, and an error path or a timeout is worse.
+  /// Of the exits from a polling loop, one that reaches more devices is better, and an error path or a timeout is
+  /// worse.
   static auto merit(const Attempt& way, bool isCounter) {
     const Trial& trial = way.trial;
     return std::tuple(trial.ending != Ending::Failed, -static_cast<int>(trial.failurePaths), !isCounter,
@@ -87,9 +89,9 @@ class Search {
   }
 
   /// The best board on which each branch of the poll lets the program go on, the best first.
-  std::vector<Attempt> waysOut(const Attempt& waiting) {
-    std::vector<std::pair<Attempt, bool>> ways;
-    for (const Branch& branch : waiting.trial.poll) {
+  std::vector<Attempt> tryExits(const Attempt& waiting) {
+    std::vector<std::pair<Attempt, bool>> exits;
+    for (const InputBranch& branch : waiting.trial.poll) {
       const bool isCounter = testsCounter(branch, waiting.guesses);
       std::optional<Attempt> chosen;
       for (Guesses& board : proposeFor(branch, true, firmware_, waiting.trial, waiting.guesses)) {
@@ -105,35 +107,35 @@ class Search {
         if (!chosen || isGood) chosen = std::move(way);
         if (isGood) break;
       }
-      if (chosen) ways.emplace_back(std::move(*chosen), isCounter);
+      if (chosen) exits.emplace_back(std::move(*chosen), isCounter);
     }
-    std::ranges::stable_sort(ways, std::greater(), [&](const auto& way) {
+    std::ranges::stable_sort(exits, std::greater(), [&](const auto& way) {
       return std::tuple(hasMore(way.first.trial.code, waiting.trial.code), !way.first.fallsBehind(waiting),
                         merit(way.first, way.second));
     });
     std::vector<Attempt> attempts;
-    attempts.reserve(ways.size());
-    for (auto& [way, isCounter] : ways) attempts.push_back(std::move(way));
+    attempts.reserve(exits.size());
+    for (auto& [way, isCounter] : exits) attempts.push_back(std::move(way));
     return attempts;
   }
 
   Attempt passWaits(Attempt current) {
     while (current.trial.ending == Ending::Waiting && trials_ < kMostTrials) {
-      std::vector<Attempt> ways = waysOut(current);
-      if (ways.empty() || ways.front().trial.ending == Ending::Failed || ways.front().fallsBehind(current)) {
+      std::vector<Attempt> exits = tryExits(current);
+      if (exits.empty() || exits.front().trial.ending == Ending::Failed || exits.front().fallsBehind(current)) {
         // It may be a main loop that looks out for an error, or a wait that a real timer ends.
-        for (const Branch& branch : current.trial.poll) current.dismissed.insert(branch.key);
+        for (const InputBranch& branch : current.trial.poll) current.dismissed.insert(branch.key);
         Attempt left = attempt(current.guesses, current.dismissed);
-        if (ways.empty() || left.trial.ending > Ending::Stuck) ways.insert(ways.begin(), std::move(left));
+        if (exits.empty() || left.trial.ending > Ending::Stuck) exits.insert(exits.begin(), std::move(left));
       }
-      current = std::move(ways.front());
-      std::move(ways.begin() + 1, ways.end(), std::back_inserter(runnersUp_));
+      current = std::move(exits.front());
+      std::move(exits.begin() + 1, exits.end(), std::back_inserter(runnersUp_));
     }
     return current;
   }
 
-  /// `branch` is the one that was turned, if any.
-  static bool isBetter(const Attempt& other, const Attempt& best, const Branch* branch) {
+  /// `branch` is the one whose outcome was flipped, if any.
+  static bool isBetter(const Attempt& other, const Attempt& best, const InputBranch* branch) {
     const Trial &now = other.trial, &before = best.trial;
     if (now.ending == Ending::Done) return true;
     const bool reachesMore = now.deviceSites.size() > before.deviceSites.size();
@@ -155,7 +157,7 @@ class Search {
            (branch->isInFinalLoop || movesOn || (before.interruptsTaken.empty() && !now.interruptsTaken.empty()));
   }
 
-  bool tryInstead(Attempt& best, Guesses board, const Branch* branch) {
+  bool tryInstead(Attempt& best, Guesses board, const InputBranch* branch) {
     if (trials_ >= kMostTrials || !tried_.insert(render(board)).second) return false;
     Attempt other = passWaits(attempt(std::move(board), best.dismissed));
     while (other.trial.ending <= Ending::Stuck && best.isAlive() && trials_ < kMostTrials && tryInterrupts(other)) {
@@ -185,11 +187,11 @@ class Search {
 
   bool tryBranches(Attempt& best) {
     constexpr size_t kAfterFailure = 16, kOtherwise = 4, kMostWhileAlive = 24;
-    std::vector<Branch> branches = best.trial.branches;
+    std::vector<InputBranch> branches = best.trial.branches;
     std::ranges::sort(branches, std::greater(),
-                      [](const Branch& branch) { return std::pair(branch.isInHandler, branch.lastRetired); });
+                      [](const InputBranch& branch) { return std::pair(branch.isInHandler, branch.lastRetired); });
     size_t others = 0;
-    for (const Branch& branch : branches) {
+    for (const InputBranch& branch : branches) {
       if (branch.wentBothWays && best.isAlive()) continue;
       if (!branch.isInFinalLoop && !branch.isInHandler && ++others > (best.isAlive() ? kOtherwise : kAfterFailure))
         continue;
@@ -246,16 +248,16 @@ class Search {
   /// A long run has found new code as late as this.
   Cycles horizon_{};
   std::set<std::string> tried_;
-  std::set<Branch::Key> triedBranches_;
+  std::set<InputBranch::Key> triedBranches_;
   /// While the program is stuck, an interrupt is tried again at each new place.
   std::set<std::tuple<std::string, unsigned, std::optional<unsigned>, std::optional<GuestAddress>, size_t>>
       triedInterrupts_;
-  /// The other ways out of the waits so far.
+  /// The exits from earlier polling loops that were not chosen, for backtracking.
   std::vector<Attempt> runnersUp_;
 };
 
 }  // namespace
 
-Result search(const Firmware& firmware) { return Search(firmware).run(); }
+SearchResult search(const Firmware& firmware) { return Search(firmware).run(); }
 
 }  // namespace stickler::bringup

@@ -4,13 +4,13 @@
 
 namespace stickler::bringup {
 
-struct Result {
+struct SearchResult {
   Guesses guesses;
   /// Of a long run with them.
   Trial trial;
 };
 
 /// Finds the guesses with which the firmware gets furthest.
-Result search(const Firmware& firmware);
+SearchResult search(const Firmware& firmware);
 
 }  // namespace stickler::bringup

@@ -6,6 +6,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "bringup/board_file.h"
 #include "bringup/controllers.h"
 #include "bringup/interrupts.h"
 #include "bringup/repairs.h"
@@ -19,8 +20,8 @@ using run::Dataflow;
 
 /// A branch that goes the same way this often, with no write to a device in between, is a wait.
 constexpr unsigned kWaitingRepeats = 32;
-/// Following values means single steps. So they are followed for this many packets after a read, and only for each
-/// instruction's first few reads since the last new code, or more if it looks like a wait.
+/// Tracking a value needs single steps, so it lasts for kFollowedPackets after a read. Each instruction gets that for
+/// its first kFollowedReads since the last new code, or for kFollowedPolls in what looks like a wait.
 constexpr uint64_t kFollowedPackets = 300, kFollowedReads = 6, kFollowedPolls = 128;
 
 constexpr uint16_t kInterruptPendingCsr = 0x344, kVendorIdCsr = 0xf11, kImplementationIdCsr = 0xf13;
@@ -34,10 +35,10 @@ const model::PeriodicInterrupt* periodicBehind(const model::Board& board, unsign
 }
 
 /// Watches one run.
-class Watcher final : machine::Observer {
+class TrialObserver final : machine::Observer {
  public:
-  Watcher(const Firmware& firmware, run::Simulator& simulator, const Guesses& guesses,
-          const std::set<Branch::Key>& dismissed)
+  TrialObserver(const Firmware& firmware, run::Simulator& simulator, const Guesses& guesses,
+                const std::set<InputBranch::Key>& dismissed)
       : firmware_(firmware),
         simulator_(simulator),
         machine_(simulator.machine()),
@@ -47,11 +48,11 @@ class Watcher final : machine::Observer {
     machine_.setObserver(this);
   }
 
-  Trial run(const Patience& patience);
+  Trial run(const TrialLimits& limits);
 
  private:
   struct Tally {
-    Branch branch;
+    InputBranch branch;
     unsigned repeats = 0;
     uint64_t writes = 0, epoch = 0;
   };
@@ -67,10 +68,11 @@ class Watcher final : machine::Observer {
   void noteWrite(const machine::Access& access);
   void followRead(const Dataflow::Loaded& loaded);
   void follow(const ir::Packet& packet, const std::optional<Dataflow::Loaded>& loaded);
-  void noteBranch(GuestAddress pc, const run::FormulaPointer& condition);
+  void noteBranch(GuestAddress pc, const run::SymbolicPointer& condition);
   void beginFinalLoop();
   void judge(const run::Outcome& outcome);
   void judgeEndlessLoop(const run::Outcome& outcome);
+  std::string describeDmaWait() const;
   void judgeFinalLoop();
   void finish();
 
@@ -79,11 +81,11 @@ class Watcher final : machine::Observer {
   machine::Machine& machine_;
   const machine::CpuState& state_;
   const Guesses& guesses_;
-  const std::set<Branch::Key>& dismissed_;
+  const std::set<InputBranch::Key>& dismissed_;
   Trial trial_;
   bool hasEnded_ = false;
 
-  /// It moves on whenever new code runs.
+  /// Incremented whenever new code runs.
   uint64_t epoch_ = 0;
   /// Device accesses and interrupts, and the counts at the last new code.
   uint64_t events_ = 0, eventsAtDiscovery_ = 0, retiredAtDiscovery_ = 0;
@@ -91,6 +93,10 @@ class Watcher final : machine::Observer {
   std::array<uint64_t, 2> writes_{};
   std::vector<BitWrite> bitWrites_;
   std::set<GuestAddress> bytesWritten_;
+  /// The addresses in RAM that were written to a device, each with the register that took it.
+  std::map<GuestAddress, GuestAddress> buffersGiven_;
+  /// What the final loop loads from RAM, as far as it was followed.
+  std::set<GuestAddress> polledMemory_;
 
   struct FinalLoop {
     uint64_t retired = 0, writes = 0, trapReturns = 0;
@@ -103,7 +109,7 @@ class Watcher final : machine::Observer {
   uint64_t followUntil_ = 0;
   /// For each instruction: the epoch, and its reads in it.
   std::unordered_map<GuestAddress, std::pair<uint64_t, uint64_t>> followedReads_;
-  std::map<Branch::Key, Tally> tallies_;
+  std::map<InputBranch::Key, Tally> tallies_;
 
   std::optional<uint64_t> returnsAtInterrupt_;
   /// Null if a device raised it.
@@ -112,7 +118,7 @@ class Watcher final : machine::Observer {
   std::map<GuestAddress, unsigned> accessedByHandler_;
 };
 
-void Watcher::end(Ending ending, std::string problem) {
+void TrialObserver::end(Ending ending, std::string problem) {
   if (std::exchange(hasEnded_, true)) return;
   trial_.ending = ending;
   trial_.pc = state_.pc;
@@ -121,7 +127,7 @@ void Watcher::end(Ending ending, std::string problem) {
 }
 
 /// A block is translated when it is first about to run, so this tells of all new code at no cost to the rest.
-uint8_t Watcher::interestIn(const ir::Packet& packet) {
+uint8_t TrialObserver::interestIn(const ir::Packet& packet) {
   const bool isNew = trial_.code.insert(packet.pc).second;
   if (isNew) {
     ++epoch_;
@@ -134,14 +140,14 @@ uint8_t Watcher::interestIn(const ir::Packet& packet) {
   if (packet.pc == firmware_.until) return machine::kBeforePacket;
   const image::Symbol* function = firmware_.program->symbolAt(packet.pc);
   if (function == nullptr || function->range.base != packet.pc || function->range.size == 0 ||
-      !namesFailure(image::demangle(function->name))) {
+      !namesFailure(image::demangle(function->name), isInHandler())) {
     return 0;
   }
   if (isNew) ++trial_.failurePaths;
   return run::mayReturn(*function, simulator_.hart()) ? 0 : machine::kBeforePacket;
 }
 
-void Watcher::beforePacket(const ir::Packet& packet) {
+void TrialObserver::beforePacket(const ir::Packet& packet) {
   if (packet.pc == firmware_.until) return end(Ending::Done);
   const GuestAddress caller = GuestAddress{state_[simulator_.hart().traits().returnAddress]} - 1;
   std::string problem = "it ends in " + firmware_.describe(packet.pc);
@@ -149,7 +155,7 @@ void Watcher::beforePacket(const ir::Packet& packet) {
   end(Ending::Failed, problem);
 }
 
-void Watcher::onAccess(machine::Access& access) {
+void TrialObserver::onAccess(machine::Access& access) {
   if (access.device == nullptr) return;
   ++events_;
   if (isInHandler() && lastInterrupt_ != nullptr && !hasEnded_) {
@@ -174,9 +180,12 @@ void Watcher::onAccess(machine::Access& access) {
   }
 }
 
-void Watcher::noteWrite(const machine::Access& access) {
-  constexpr size_t kMostBitWrites = 1024;
+void TrialObserver::noteWrite(const machine::Access& access) {
+  constexpr size_t kMostWritesKept = 1024;
   ++writes_[isInHandler()];
+  if (buffersGiven_.size() < kMostWritesKept &&
+      machine_.memory.allows({GuestAddress{access.value}, 1}, machine::kWritable))
+    buffersGiven_[GuestAddress{access.value}] = access.address;
   if (isInHandler()) {
     if (lastInterrupt_ == nullptr || !isSoftwareInterrupt(*lastInterrupt_) || access.value != 0 ||
         access.size != sizeof(uint32_t) || hasEnded_)
@@ -187,7 +196,7 @@ void Watcher::noteWrite(const machine::Access& access) {
   }
   isRepeating_ = false;
   const BitWrite write{access.address, access.value, state_.pc};
-  if (std::has_single_bit(access.value) && bitWrites_.size() < kMostBitWrites &&
+  if (std::has_single_bit(access.value) && bitWrites_.size() < kMostWritesKept &&
       std::ranges::find(bitWrites_, write) == bitWrites_.end()) {
     bitWrites_.push_back(write);
   }
@@ -197,7 +206,7 @@ void Watcher::noteWrite(const machine::Access& access) {
   if (trial_.repair) end(Ending::Failed, trial_.repair->reason);
 }
 
-void Watcher::onRegister(machine::RegisterAccess& access) {
+void TrialObserver::onRegister(machine::RegisterAccess& access) {
   uint32_t encoding = 0;
   if (access.isWrite || !machine_.memory.peek(state_.pc, {reinterpret_cast<uint8_t*>(&encoding), sizeof encoding}))
     return;
@@ -214,7 +223,7 @@ void Watcher::onRegister(machine::RegisterAccess& access) {
   followRead({access.value, run::Input{number, sizeof(uint32_t), true}, access.value});
 }
 
-void Watcher::onTrap(const ir::Trap& trap) {
+void TrialObserver::onTrap(const ir::Trap& trap) {
   if (trap.cause == ir::TrapCause::Interrupt) {
     ++events_;
     returnsAtInterrupt_ = machine_.trapReturns;
@@ -228,7 +237,7 @@ void Watcher::onTrap(const ir::Trap& trap) {
   }
 }
 
-void Watcher::followRead(const Dataflow::Loaded& loaded) {
+void TrialObserver::followRead(const Dataflow::Loaded& loaded) {
   auto& [epoch, reads] = followedReads_[state_.pc];
   if (std::exchange(epoch, epoch_) != epoch_) reads = 0;
   if (++reads <= (isRepeating_ ? kFollowedPolls : kFollowedReads)) followUntil_ = state_.retired + kFollowedPackets;
@@ -242,25 +251,26 @@ void Watcher::followRead(const Dataflow::Loaded& loaded) {
   follow(simulator_.engine().currentPacket(), loaded);
 }
 
-/// A packet that reads a device or a CSR is put off until it does.
-void Watcher::follow(const ir::Packet& packet, const std::optional<Dataflow::Loaded>& loaded) {
+/// A packet that reads a device or a CSR is postponed until the observer has the value.
+void TrialObserver::follow(const ir::Packet& packet, const std::optional<Dataflow::Loaded>& loaded) {
   const auto load = [&](GuestAddress address, uint8_t size) {
     if (loaded || size == 0 || machine_.deviceAt(address) != nullptr) return loaded;
+    if (finalLoop_) polledMemory_.insert(address);
     Dataflow::Loaded memory;
     machine_.memory.peek(address, {reinterpret_cast<uint8_t*>(&memory.value), size});
     return std::optional(memory);
   };
   if (!flow_.step(packet, state_, load)) return;
   for (const ir::Exit& exit : packet.exits) {
-    jumpedToInput_ = flow_.formulaOf(exit.computedTarget) != nullptr;
-    if (const run::FormulaPointer condition = flow_.formulaOf(exit.condition)) noteBranch(packet.pc, condition);
+    jumpedToInput_ = flow_.symbolicOf(exit.computedTarget) != nullptr;
+    if (const run::SymbolicPointer condition = flow_.symbolicOf(exit.condition)) noteBranch(packet.pc, condition);
   }
 }
 
-void Watcher::noteBranch(GuestAddress pc, const run::FormulaPointer& condition) {
-  const Branch::Key key{pc, run::shapeOf(*condition)};
+void TrialObserver::noteBranch(GuestAddress pc, const run::SymbolicPointer& condition) {
+  const InputBranch::Key key{pc, run::shapeOf(*condition)};
   Tally& tally = tallies_[key];
-  Branch& branch = tally.branch;
+  InputBranch& branch = tally.branch;
   const bool isSame = branch.condition && (branch.condition->value != 0) == (condition->value != 0);
   const uint64_t writes = writes_[isInHandler()];
   tally.repeats = isSame && tally.writes == writes && tally.epoch == epoch_ ? tally.repeats + 1 : 0;
@@ -279,14 +289,29 @@ void Watcher::noteBranch(GuestAddress pc, const run::FormulaPointer& condition) 
   end(Ending::Waiting, "it waits in " + firmware_.describe(pc));
 }
 
-void Watcher::beginFinalLoop() {
+void TrialObserver::beginFinalLoop() {
   finalLoop_ = FinalLoop{state_.retired, writes_[0], machine_.trapReturns};
   trial_.finalSites.clear();
+  polledMemory_.clear();
   ++epoch_;
 }
 
+/// For a loop that polls a descriptor: TX_LIST = &descriptor; while (descriptor.status & OWNED) {}
+std::string TrialObserver::describeDmaWait() const {
+  constexpr uint64_t kDescriptorBytes = 64;
+  for (const auto& [buffer, deviceRegister] : buffersGiven_) {
+    const auto polled = polledMemory_.lower_bound(buffer);
+    if (polled == polledMemory_.end() || *polled - buffer >= kDescriptorBytes) continue;
+    return fmt::format(
+        "; its address went to {}, so it waits for DMA, which bringup does not guess: declare a `dma` device, or stub "
+        "the function",
+        firmware_.describe(deviceRegister, 0));
+  }
+  return {};
+}
+
 /// The simulator has proved that the loop never ends. It is a poll if it has a branch.
-void Watcher::judgeEndlessLoop(const run::Outcome& outcome) {
+void TrialObserver::judgeEndlessLoop(const run::Outcome& outcome) {
   constexpr uint64_t kLongestLoop = 1024;
   bool polls = false;
   beginFinalLoop();
@@ -300,14 +325,15 @@ void Watcher::judgeEndlessLoop(const run::Outcome& outcome) {
   if (outcome.trap.cause != ir::TrapCause::EndlessWait) simulator_.run(state_.retired + kLongestLoop);
   simulator_.engine().setStopTest({});
   // A poll of a real device, such as the console, is the program's main loop.
-  if (polls && finalLoop_ && !finalLoop_->readsKnownDevice) return end(Ending::Stuck, outcome.message);
+  if (polls && finalLoop_ && !finalLoop_->readsKnownDevice)
+    return end(Ending::Stuck, outcome.message + describeDmaWait());
   const auto fails = [](const image::SourceFrame& frame) { return namesFailure(frame.function); };
   if (std::ranges::any_of(firmware_.debugInfo.framesAt(state_.pc), fails) || isInHandler())
     return end(Ending::Failed, outcome.message);
   end(Ending::Idle);
 }
 
-void Watcher::judgeFinalLoop() {
+void TrialObserver::judgeFinalLoop() {
   if (isInHandler() && machine_.trapReturns == finalLoop_->trapReturns)
     return end(Ending::Failed, "a handler does not return from " + firmware_.describe(state_.pc));
   for (const auto& [key, tally] : tallies_) {
@@ -319,7 +345,7 @@ void Watcher::judgeFinalLoop() {
   end(Ending::Running);
 }
 
-void Watcher::judge(const run::Outcome& outcome) {
+void TrialObserver::judge(const run::Outcome& outcome) {
   switch (outcome.kind) {
     case run::Outcome::Kind::Exited:
       return end(outcome.status == 0 ? Ending::Done : Ending::Failed,
@@ -335,7 +361,7 @@ void Watcher::judge(const run::Outcome& outcome) {
   }
 }
 
-void Watcher::finish() {
+void TrialObserver::finish() {
   for (auto& [key, tally] : tallies_) {
     tally.branch.isInFinalLoop = finalLoop_ && tally.branch.lastRetired >= finalLoop_->retired;
     trial_.branches.push_back(tally.branch);
@@ -358,16 +384,16 @@ void Watcher::finish() {
     std::erase_if(trial_.interrupts, [](const Guess& guess) { return !isSoftwareInterrupt(guess.interrupt); });
 }
 
-Trial Watcher::run(const Patience& patience) {
-  constexpr uint64_t kShortestStretch = 4096, kMostPatience = 32;
+Trial TrialObserver::run(const TrialLimits& limits) {
+  constexpr uint64_t kShortestStretch = 4096, kMostExtensions = 32;
   while (!hasEnded_) {
     const run::Outcome outcome =
         simulator_.run(state_.retired + kShortestStretch + (state_.retired - retiredAtDiscovery_) / 8);
     if (!hasEnded_) judge(outcome);
-    // In halves of the patience.
-    const uint64_t quiet = std::max(2 * (events_ - eventsAtDiscovery_) / patience.accesses,
-                                    2 * (state_.retired - retiredAtDiscovery_) / patience.instructions);
-    if (hasEnded_ || quiet == 0 || (state_.cycles < patience.horizon && quiet < 2 * kMostPatience)) continue;
+    // The time since the last new code, in units of half the limit.
+    const uint64_t quiet = std::max(2 * (events_ - eventsAtDiscovery_) / limits.accesses,
+                                    2 * (state_.retired - retiredAtDiscovery_) / limits.instructions);
+    if (hasEnded_ || quiet == 0 || (state_.cycles < limits.horizon && quiet < 2 * kMostExtensions)) continue;
     if (!finalLoop_) {
       beginFinalLoop();
     } else if (quiet >= 2 && 4 * (state_.retired - finalLoop_->retired) >= state_.retired - retiredAtDiscovery_) {
@@ -380,16 +406,16 @@ Trial Watcher::run(const Patience& patience) {
 
 }  // namespace
 
-Trial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<Branch::Key>& dismissed,
-               const Patience& patience) {
+Trial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<InputBranch::Key>& dismissed,
+               const TrialLimits& limits) {
   // The board is made from the very text that the file will have.
   run::Options options = firmware.options;
   model::addToModel(options.model, {"the guesses", render(guesses)});
   run::Simulator simulator(firmware.program, std::move(options));
-  Patience enough = patience;
+  TrialLimits enough = limits;
   for (const model::PeriodicInterrupt& interrupt : simulator.machine().model.board.interrupts)
     enough.horizon = std::max(enough.horizon, Cycles{interrupt.first + 4 * interrupt.period});
-  return Watcher(firmware, simulator, guesses, dismissed).run(enough);
+  return TrialObserver(firmware, simulator, guesses, dismissed).run(enough);
 }
 
 }  // namespace stickler::bringup

@@ -9,13 +9,13 @@
 namespace stickler::bringup {
 
 /// A branch of the program that tests what it read from a register whose behaviour is not known.
-struct Branch {
+struct InputBranch {
   /// Its address and the shape of its condition, since one helper function may test many flags.
   using Key = std::pair<GuestAddress, uint64_t>;
 
   Key key;
-  /// As it was the last time.
-  run::FormulaPointer condition;
+  /// As of its latest execution.
+  run::SymbolicPointer condition;
   uint64_t lastRetired = 0;
   bool wentBothWays = false;
   bool isInHandler = false;
@@ -48,9 +48,9 @@ struct Trial {
   /// What the board lacks, if that is what stopped the run.
   std::optional<Guess> repair;
 
-  std::vector<Branch> branches;
+  std::vector<InputBranch> branches;
   /// For Waiting: the branches of the poll.
-  std::vector<Branch> poll;
+  std::vector<InputBranch> poll;
   /// The interrupts that the program is ready for, and that never came.
   Guesses interrupts;
   /// The numbers of those that did.
@@ -58,7 +58,7 @@ struct Trial {
   /// It has written `mtvt`, so the chip has a CLIC.
   bool setsVectorTable = false;
 
-  /// How far it got: the instructions that it ran, those that reached a device, and of these the final loop's.
+  /// Coverage: the instructions that ran, those that accessed a device, and those that did so in the final loop.
   std::set<GuestAddress> code, deviceSites, finalSites;
   /// The registers that it has read since the last new code.
   std::set<GuestAddress> inputs;
@@ -72,15 +72,15 @@ struct Trial {
   Cycles lastDiscovery{};
 };
 
-struct Patience {
+struct TrialLimits {
   /// A run ends once this many device accesses, or instructions, have found no new code.
   uint64_t accesses = 0, instructions = 0;
   /// But not before this time.
   Cycles horizon{};
 };
 
-/// The dismissed branches are not taken for waits.
-Trial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<Branch::Key>& dismissed,
-               const Patience& patience);
+/// A loop at one of the `dismissed` branches does not end the run as Waiting.
+Trial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<InputBranch::Key>& dismissed,
+               const TrialLimits& limits);
 
 }  // namespace stickler::bringup

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "bringup/board_file.h"
 #include "bringup/search.h"
 #include "cli/board_options.h"
 #include "cli/commands.h"
@@ -103,7 +104,7 @@ int bringupCommand(CommandLine& line) {
   line.option("output,o", "BOARD.toml", output, "the board file to write; one that exists is kept and extended");
   MachineOptions options;
   options.declare(line);
-  const Operands operands = line.parse();
+  const PositionalArguments operands = line.parse();
   if (operands.positional.size() != 1 || !operands.afterDashes.empty()) line.reject("give one program");
   if (output.empty()) line.reject("give the board file to write with -o");
   if (options.maxEffects || options.maxInstructions || options.stats || options.statsJson ||
@@ -136,7 +137,7 @@ int bringupCommand(CommandLine& line) {
 
   OutputFile file(output);
   const bringup::Firmware firmware(program, std::move(settings), until);
-  const bringup::Result result = bringup::search(firmware);
+  const bringup::SearchResult result = bringup::search(firmware);
   text += bringup::render(result.guesses);
   readExtended(bare, output, text);
   file.write(text);

@@ -17,7 +17,7 @@ int buildCommand(CommandLine& line) {
   parseBuildLine(line, options);
   if (output.empty()) line.reject("no output file is given; name one with -o");
   for (const fs::path& input : toolchain::inputsOf(options)) refuseToReplace(input, output);
-  refuseToReplacePrecious(output, Precious::Program);
+  refuseToReplaceAnyInput(output, InputKind::Program);
 
   const TemporaryFolder folder;
   const toolchain::Build build = toolchain::buildCandidate(options, folder.path());

@@ -37,7 +37,7 @@ void declareReferenceOptions(CommandLine& line, toolchain::BuildOptions& options
 }
 
 void parseBuildLine(const CommandLine& line, toolchain::BuildOptions& options) {
-  const Operands operands = line.parse();
+  const PositionalArguments operands = line.parse();
   options.sources.assign(operands.positional.begin(), operands.positional.end());
   options.flags = operands.afterDashes;
   if (toolchain::withoutOptions(line.arguments(), {"--target"}) == line.arguments())

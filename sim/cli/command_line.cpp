@@ -108,7 +108,7 @@ void CommandLine::apply(const std::string& name, const std::string& value) const
   }
 }
 
-Operands CommandLine::parse(bool stopsAtOperand) const {
+PositionalArguments CommandLine::parse(bool stopsAtOperand) const {
   po::options_description all(kHelpColumns), shown(kHelpColumns);
   std::vector<std::string> names;
   for (auto each = options_.begin(); each != options_.end();) {
@@ -151,7 +151,7 @@ Operands CommandLine::parse(bool stopsAtOperand) const {
   if (std::ranges::count(parsed, "help", &po::option::string_key) != 0) {
     throw HelpRequest{(std::ostringstream() << shown).str()};
   }
-  Operands operands;
+  PositionalArguments operands;
   for (const po::option& given : parsed) {
     const std::string value = given.value.empty() ? "" : given.value.front();
     if (given.position_key >= 0) {
@@ -165,10 +165,10 @@ Operands CommandLine::parse(bool stopsAtOperand) const {
   return operands;
 }
 
-Operands CommandLine::parse() const { return parse(false); }
+PositionalArguments CommandLine::parse() const { return parse(false); }
 
 std::vector<std::string> CommandLine::parseUpToProgram() const {
-  Operands operands = parse(true);
+  PositionalArguments operands = parse(true);
   std::vector<std::string> words = std::move(operands.positional.empty() ? operands.afterDashes : operands.positional);
   if (words.empty()) reject("no program was given");
   if (words.size() > 1 && words[1] == "--") words.erase(words.begin() + 1);

@@ -10,7 +10,7 @@
 
 namespace stickler::cli {
 
-struct Operands {
+struct PositionalArguments {
   std::vector<std::string> positional;
   /// What follows `--`.
   std::vector<std::string> afterDashes;
@@ -52,7 +52,7 @@ class CommandLine {
   }
 
   /// Options and operands may come in any order.
-  Operands parse() const;
+  PositionalArguments parse() const;
   /// For `[options] PROG.elf [guest args]`: gives the program and all that follows it, less one `--` right after it.
   std::vector<std::string> parseUpToProgram() const;
 
@@ -73,7 +73,7 @@ class CommandLine {
   };
 
   void indexOption(std::string name, std::vector<std::string> names, std::function<void(size_t)> set, std::string help);
-  Operands parse(bool stopsAtOperand) const;
+  PositionalArguments parse(bool stopsAtOperand) const;
   void apply(const std::string& name, const std::string& value) const;
 
   std::string command_;

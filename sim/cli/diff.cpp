@@ -9,7 +9,7 @@ int diffCommand(CommandLine& line) {
   MachineOptions machine;
   reporting.declare(line);
   machine.declare(line);
-  const Operands operands = line.parse();
+  const PositionalArguments operands = line.parse();
   if (operands.positional.size() != 2) line.reject("it needs two files: the reference and the candidate");
   const std::string &referencePath = operands.positional[0], &candidatePath = operands.positional[1];
 

@@ -110,12 +110,12 @@ Flags checkOptionsOf(const CommandLine& line, const FuzzOptions& options) {
 }
 
 /// One line that is rewritten on a terminal, and a line now and then in a log.
-class Progress {
+class ProgressLine {
  public:
-  explicit Progress(size_t total) : total_(total) {}
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() { clear(); }
+  explicit ProgressLine(size_t total) : total_(total) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { clear(); }
 
   void show(size_t done, const std::string& detail) {
     const auto now = std::chrono::steady_clock::now();
@@ -144,7 +144,7 @@ void runHere(const toolchain::Fuzzer& fuzzer, Campaign& campaign, const FuzzOpti
   const std::vector<uint64_t> seeds = options.seeds();
   size_t done = std::ranges::count_if(seeds, [&](uint64_t seed) { return campaign.has(seed); });
   if (done != 0) printNote(fmt::format("resuming: {} of {} programs are done", done, seeds.size()));
-  Progress progress(seeds.size());
+  ProgressLine progress(seeds.size());
   fuzzer.run(campaign, seeds, options.jobs, [&](const toolchain::Result& result) {
     for (const toolchain::Fault& fault : result.faults) {
       if (campaign.groups().at(fault.group).count != 1) continue;
@@ -169,7 +169,7 @@ void runElsewhere(const CommandLine& line, Campaign& campaign, const FuzzOptions
     if (!toolchain::isCampaign(array.folderOf(shard)))
       Campaign(array.folderOf(shard), toolchain::readSettings(options.out));
   }
-  Progress progress(seeds.size());
+  ProgressLine progress(seeds.size());
   toolchain::runOnSlurm(array, [&] {
     size_t done = 0;
     for (unsigned shard = 1; shard <= array.shards; ++shard)
@@ -240,7 +240,7 @@ void printProgram(const toolchain::GeneratedProgram& program) {
 int fuzzCommand(CommandLine& line) {
   FuzzOptions options;
   options.declare(line);
-  const Operands operands = line.parse();
+  const PositionalArguments operands = line.parse();
   if (options.out.empty() && (!options.printedSeed || options.merge))
     line.reject("no folder is given; name one with --out");
   if (options.merge == operands.positional.empty()) {

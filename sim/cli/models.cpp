@@ -25,7 +25,7 @@ void listStockModels() {
 }  // namespace
 
 int modelsCommand(CommandLine& line) {
-  const Operands operands = line.parse();
+  const PositionalArguments operands = line.parse();
   if (operands.positional.size() > 1 || !operands.afterDashes.empty()) line.reject("give at most one model");
   if (operands.positional.empty()) {
     listStockModels();

@@ -14,7 +14,7 @@ namespace stickler::cli {
 namespace {
 
 /// The first three are report::ProfileFormat's.
-enum class ProfileFormat : uint8_t { Text, Callgrind, Folded, Json };
+enum class ProfileOutput : uint8_t { Text, Callgrind, Folded, Json };
 
 /// It gets the arguments and the input of the main run, and leaves no trace of its own.
 report::SourceProfile profileOther(MachineOptions machine, const std::string& program,
@@ -47,7 +47,7 @@ bool isProgram(const std::string& word) {
 }  // namespace
 
 int profileCommand(CommandLine& line) {
-  auto format = ProfileFormat::Text;
+  auto format = ProfileOutput::Text;
   std::string path = "-";
   std::optional<std::string> against, pagePath;
   uint64_t rows = 20;
@@ -59,7 +59,7 @@ int profileCommand(CommandLine& line) {
   MachineOptions machine;
   machine.declare(line);
   const std::vector<std::string> words = line.parseUpToProgram();
-  if (against && format != ProfileFormat::Text && format != ProfileFormat::Json)
+  if (against && format != ProfileOutput::Text && format != ProfileOutput::Json)
     line.reject("--against writes text or json");
   if (pagePath && path != "-" && isSamePlace(*pagePath, path)) line.reject("--html and --output name the same file");
   if (!against && words.size() == 2 && isProgram(words[1])) {
@@ -70,7 +70,7 @@ int profileCommand(CommandLine& line) {
   const std::vector<std::filesystem::path> programs{words.front(), against.value_or(words.front())};
   const auto file = openReport(path, programs, machine);
   const auto page = pagePath ? openReport(*pagePath, programs, machine) : nullptr;
-  if (format != ProfileFormat::Text) keepGuestOutOf(path);
+  if (format != ProfileOutput::Text) keepGuestOutOf(path);
   const auto input = against ? std::make_shared<host::SharedInput>() : nullptr;
   Session session(machine, words, [&](run::Options& options) { options.input = input; });
   std::optional<report::SourceProfile> other;
@@ -78,9 +78,9 @@ int profileCommand(CommandLine& line) {
 
   report::Profiler profiler(session.simulator());
   const run::Outcome outcome = session.run();
-  const report::Profile& profile = profiler.finish();
+  const report::RunProfile& profile = profiler.finish();
   const auto bySource = [&] { return report::bySourceFunction(profile, session.simulator(), outcome.status); };
-  if (format == ProfileFormat::Json) {
+  if (format == ProfileOutput::Json) {
     file->write(report::renderProfileJson(bySource(), other));
   } else if (other) {
     file->write(report::renderProfileDifference(bySource(), *other, rows));

@@ -61,7 +61,7 @@ int reduceCommand(CommandLine& line) {
   reducer.declare(line);
   const Triage triage(line);
   if (!reducer.notes.empty()) return reducer.judge(triage.job());
-  if (!isEarlierResult(output)) refuseToReplacePrecious(output);
+  if (!isEarlierResult(output)) refuseToReplaceAnyInput(output);
   const std::optional<toolchain::Lead> lead = triage.findLead();
   if (!lead) return Triage::kNoFinding;
 

@@ -19,20 +19,20 @@ bool isSource(const fs::path& file) {
   return kExtensions.contains(file.extension()) || kExtensions.contains(fs::canonical(file).extension());
 }
 
-std::optional<Precious> classify(const fs::path& file) {
+std::optional<InputKind> classify(const fs::path& file) {
   std::error_code error;
   // Standard output may well be redirected to a file.
   if (file == "-" || file == "/dev/stdout" || file == "/dev/stderr") return std::nullopt;
   if (!fs::is_regular_file(file, error) || fs::is_empty(file, error)) return std::nullopt;
-  if (isSource(file)) return Precious::Source;
+  if (isSource(file)) return InputKind::Source;
   // An ELF header has the file's type after 16 bytes.
   constexpr size_t kTypeOffset = 16;
   constexpr char kRelocatable = 1;
   std::string start(kTypeOffset + 1, '\0');
   std::ifstream(file).read(start.data(), std::ssize(start));
-  if (start.starts_with("\177ELF")) return start[kTypeOffset] == kRelocatable ? Precious::Object : Precious::Program;
-  if (start.starts_with("!<arch>")) return Precious::Object;
-  if (start.starts_with("#!")) return Precious::Source;
+  if (start.starts_with("\177ELF")) return start[kTypeOffset] == kRelocatable ? InputKind::Object : InputKind::Program;
+  if (start.starts_with("!<arch>")) return InputKind::Object;
+  if (start.starts_with("#!")) return InputKind::Source;
   return std::nullopt;
 }
 
@@ -43,9 +43,9 @@ void refuseToReplace(const fs::path& input, const fs::path& output) {
   if (fs::equivalent(output, input, ignored)) throw UserError("the output would replace '" + input.string() + "'");
 }
 
-void refuseToReplacePrecious(const fs::path& output, std::optional<Precious> written) {
+void refuseToReplaceAnyInput(const fs::path& output, std::optional<InputKind> written) {
   constexpr std::array kNames{"source", "object file", "program"};
-  const std::optional<Precious> kind = classify(output);
+  const std::optional<InputKind> kind = classify(output);
   if (!kind || kind == written) return;
   throw UserError(fmt::format("the output would replace the {} '{}'", kNames.at(raw(*kind)), output.string()),
                   "an output option takes the next word as its file; if you do mean this one, remove it first");
@@ -55,7 +55,7 @@ std::unique_ptr<OutputFile> openReport(const std::string& path, const std::vecto
                                        const MachineOptions& machine) {
   for (const fs::path& input : inputs) refuseToReplace(input, path);
   for (const std::string& model : machine.models) refuseToReplace(model, path);
-  refuseToReplacePrecious(path);
+  refuseToReplaceAnyInput(path);
   return std::make_unique<OutputFile>(path);
 }
 

@@ -15,13 +15,13 @@ void refuseToReplace(const std::filesystem::path& input, const std::filesystem::
 
 /// Files that users give as operands. If the name after an output option is forgotten, one of these takes its place:
 ///   stickler check --html a.c b.c
-enum class Precious : uint8_t { Source, Object, Program };
+enum class InputKind : uint8_t { Source, Object, Program };
 
 /// Throws a UserError if such a file is there, unless it is of the kind that the command itself writes.
-void refuseToReplacePrecious(const std::filesystem::path& output, std::optional<Precious> written = {});
+void refuseToReplaceAnyInput(const std::filesystem::path& output, std::optional<InputKind> written = {});
 
-/// Opens a file that tells of a run. Do so before the run, so that a bad path does not waste it. It may replace
-/// none of the inputs, no model and nothing precious.
+/// Opens a file that tells of a run. Do so before the run, so that a bad path does not waste it. It may replace no
+/// input, model, source, object file or program.
 std::unique_ptr<OutputFile> openReport(const std::string& path, const std::vector<std::filesystem::path>& inputs,
                                        const MachineOptions& machine);
 

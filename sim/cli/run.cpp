@@ -16,7 +16,7 @@ constexpr uint64_t kLongestSignatureLine = 4096;
 
 run::Outcome debug(Session& session, uint16_t port) {
   const auto announce = [](uint16_t actual) { printNote(fmt::format("waiting for GDB at 127.0.0.1:{}", actual), ""); };
-  const gdb::Runner runner = [&](uint64_t pauseAt) { return session.run(pauseAt); };
+  const gdb::RunFunction runner = [&](uint64_t pauseAt) { return session.run(pauseAt); };
   std::optional<run::Outcome> outcome = gdb::serve(session.simulator(), runner, *gdb::awaitDebugger(port, announce));
   // The debugger may have left a request to stop behind.
   while (!outcome || outcome->kind == run::Outcome::Kind::Paused) outcome = session.run();

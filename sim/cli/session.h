@@ -20,7 +20,7 @@ class Session {
  public:
   using Adjuster = std::function<void(run::Options&)>;
 
-  /// `words` are the program and its arguments. `adjust` has the last word on how it is run.
+  /// `words` are the program and its arguments. `adjust` may change the options before it is loaded.
   Session(const MachineOptions& options, const std::vector<std::string>& words, const Adjuster& adjust = {});
 
   run::Simulator& simulator() { return simulator_; }

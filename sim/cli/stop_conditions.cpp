@@ -15,7 +15,7 @@ using Kind = run::Outcome::Kind;
 
 }  // namespace
 
-/// Stops before the destination, and lets a second observer hear what the machine's own does.
+/// Stops before the destination, and copies the hooks to a second observer.
 class StopConditions::Watcher : public run::Relay {
  public:
   Watcher(machine::Machine& machine, std::optional<GuestAddress> destination, machine::Observer& second)

@@ -7,7 +7,7 @@
 #include "cli/report_output.h"
 #include "support/terminal.h"
 #include "toolchain/project.h"
-#include "toolchain/triage/judge.h"
+#include "toolchain/triage/interestingness.h"
 
 namespace stickler::cli {
 namespace {
@@ -72,7 +72,7 @@ toolchain::Job ReducerOptions::reduce(const std::string& command, const CommandL
 int ReducerOptions::judge(const toolchain::Job& job) const {
   toolchain::Job limited = job;
   limited.build.timeLimit = kVariantStepLimit;
-  const std::optional<std::string> objection = toolchain::Judge(limited, notes).objectionTo(variant);
+  const std::optional<std::string> objection = toolchain::InterestingnessTest(limited, notes).objectionTo(variant);
   if (objection) printNote(*objection);
   return objection ? 1 : 0;
 }

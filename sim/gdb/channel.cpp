@@ -21,7 +21,7 @@ std::optional<std::string> fromHex(std::string_view text) {
   return text.size() % 2 == 0 && llvm::tryGetFromHex(text, bytes) ? std::optional(bytes) : std::nullopt;
 }
 
-std::optional<char> Channel::nextByte() {
+std::optional<char> PacketChannel::nextByte() {
   if (position_ == input_.size()) {
     input_ = connection_.read();
     position_ = 0;
@@ -29,11 +29,11 @@ std::optional<char> Channel::nextByte() {
   return input_.empty() ? std::nullopt : std::optional(input_[position_++]);
 }
 
-void Channel::acknowledge(bool isWhole) {
+void PacketChannel::acknowledge(bool isWhole) {
   if (acknowledges_) connection_.write(isWhole ? "+" : "-");
 }
 
-std::optional<std::string> Channel::receive() {
+std::optional<std::string> PacketChannel::receive() {
   std::optional<std::string> payload;
   while (const std::optional<char> byte = nextByte()) {
     if (byte == '$') {
@@ -53,7 +53,7 @@ std::optional<std::string> Channel::receive() {
   return std::nullopt;
 }
 
-void Channel::send(std::string_view payload) {
+void PacketChannel::send(std::string_view payload) {
   std::string escaped;
   for (const char byte : payload) {
     const bool isSpecial = byte == '$' || byte == '#' || byte == '}' || byte == '*';
@@ -63,7 +63,7 @@ void Channel::send(std::string_view payload) {
   connection_.write(lastSent_);
 }
 
-bool Channel::isInterrupted() {
+bool PacketChannel::isInterrupted() {
   constexpr char kControlC = 3;
   while (position_ < input_.size() || connection_.isReadable()) {
     if (nextByte().value_or(kControlC) == kControlC) return true;

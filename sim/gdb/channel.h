@@ -21,11 +21,11 @@ class Connection {
 };
 
 /// Frames the packets of GDB's remote serial protocol.
-class Channel {
+class PacketChannel {
  public:
   static constexpr size_t kMaxPacketBytes = 0x4000;
 
-  explicit Channel(Connection& connection) : connection_(connection) {}
+  explicit PacketChannel(Connection& connection) : connection_(connection) {}
 
   /// The next packet that arrives whole, or nothing once the debugger has gone.
   std::optional<std::string> receive();

@@ -26,7 +26,7 @@ class SocketConnection final : public Connection {
   }
 
   std::string read() override {
-    std::string bytes(Channel::kMaxPacketBytes, '\0');
+    std::string bytes(PacketChannel::kMaxPacketBytes, '\0');
     bytes.resize(socket_.read_some(asio::buffer(bytes), error_));
     return bytes;
   }

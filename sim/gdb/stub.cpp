@@ -7,7 +7,7 @@
 #include <csignal>
 #include <set>
 
-#include "gdb/register_map.h"
+#include "gdb/register_table.h"
 #include "host/host.h"
 
 namespace stickler::gdb {
@@ -17,7 +17,7 @@ using run::Outcome;
 
 constexpr const char* kDone = "OK";
 constexpr const char* kFailed = "E01";
-/// How many packets run between two looks for Ctrl-C.
+/// How many packets run between two checks for Ctrl-C.
 constexpr uint64_t kSlice = 2'000'000;
 
 /// GDB numbers signals in its own way.
@@ -56,7 +56,7 @@ class Fields {
 };
 
 /// Answers a qXfer request, whose fields are an offset and a length.
-std::string readPart(const std::string& whole, Fields fields) {
+std::string readChunk(const std::string& whole, Fields fields) {
   const uint64_t offset = fields.number();
   const uint64_t length = fields.number();
   if (!fields.isValid() || offset > whole.size()) return kFailed;
@@ -73,9 +73,9 @@ struct Watchpoint {
   bool operator==(const Watchpoint&) const = default;
 };
 
-class Stub final : public machine::Observer {
+class RemoteStub final : public machine::Observer {
  public:
-  Stub(run::Simulator& simulator, const Runner& runner, Connection& connection)
+  RemoteStub(run::Simulator& simulator, const RunFunction& runner, Connection& connection)
       : runner_(runner),
         machine_(simulator.machine()),
         host_(simulator.host()),
@@ -84,7 +84,7 @@ class Stub final : public machine::Observer {
         registers_(simulator) {
     machine_.setObserver(this);
   }
-  ~Stub() override {
+  ~RemoteStub() override {
     for (const Watchpoint& watchpoint : watchpoints_) machine_.unwatch(watchpoint.range);
     machine_.setObserver(nullptr);
   }
@@ -122,12 +122,12 @@ class Stub final : public machine::Observer {
   /// The user may mend a fault, but one that comes again at once ends the run.
   std::string report(const Outcome& outcome, bool isRepeated);
 
-  const Runner& runner_;
+  const RunFunction& runner_;
   machine::Machine& machine_;
   host::Host& host_;
   host::Process& process_;
-  Channel channel_;
-  RegisterMap registers_;
+  PacketChannel channel_;
+  RegisterTable registers_;
 
   std::set<GuestAddress> breakpoints_;
   /// GDB takes breakpoints out and puts them back at every stop, which should not make us translate again.
@@ -144,7 +144,7 @@ class Stub final : public machine::Observer {
   bool isOver_ = false;
 };
 
-std::optional<Outcome> Stub::serve() {
+std::optional<Outcome> RemoteStub::serve() {
   while (!isOver_) {
     const std::optional<std::string> packet = channel_.receive();
     if (!packet) break;
@@ -158,7 +158,7 @@ std::optional<Outcome> Stub::serve() {
 }
 
 /// An empty answer means that we do not know the packet.
-std::string Stub::answer(std::string_view packet) {
+std::string RemoteStub::answer(std::string_view packet) {
   if (packet.empty()) return {};
   Fields fields(packet.substr(1));
   switch (packet.front()) {
@@ -191,10 +191,10 @@ std::string Stub::answer(std::string_view packet) {
   }
 }
 
-std::string Stub::query(std::string_view packet) {
+std::string RemoteStub::query(std::string_view packet) {
   constexpr std::string_view kReadDescription = "qXfer:features:read:target.xml:";
   if (packet.starts_with("qSupported")) {
-    return fmt::format("PacketSize={:x};qXfer:features:read+;QStartNoAckMode+{}", Channel::kMaxPacketBytes,
+    return fmt::format("PacketSize={:x};qXfer:features:read+;QStartNoAckMode+{}", PacketChannel::kMaxPacketBytes,
                        process_.isLinux() ? ";qXfer:auxv:read+" : "");
   }
   if (packet == "QStartNoAckMode") {
@@ -204,17 +204,17 @@ std::string Stub::query(std::string_view packet) {
   // We started the program, so quitting the debugger ends it.
   if (packet.starts_with("qAttached")) return "0";
   if (packet.starts_with(kReadDescription))
-    return readPart(registers_.describe(), Fields(packet.substr(kReadDescription.size())));
+    return readChunk(registers_.describe(), Fields(packet.substr(kReadDescription.size())));
   return process_.isLinux() ? queryProcess(packet) : "";
 }
 
-std::string Stub::queryProcess(std::string_view packet) const {
+std::string RemoteStub::queryProcess(std::string_view packet) const {
   // By this the debugger finds a position-independent program and its libraries.
   constexpr std::string_view kReadAuxiliary = "qXfer:auxv:read::";
   if (packet.starts_with(kReadAuxiliary)) {
     std::vector<uint8_t> bytes(host_.auxiliaryVector().size);
     machine_.memory.peek(host_.auxiliaryVector().base, bytes);
-    return readPart({bytes.begin(), bytes.end()}, Fields(packet.substr(kReadAuxiliary.size())));
+    return readChunk({bytes.begin(), bytes.end()}, Fields(packet.substr(kReadAuxiliary.size())));
   }
   if (packet == "qC") return fmt::format("QC{:x}", process_.threads.current->id);
   if (packet == "qsThreadInfo") return "l";
@@ -226,12 +226,12 @@ std::string Stub::queryProcess(std::string_view packet) const {
 }
 
 /// The schedule is the program's own, so the choice of a thread to resume changes nothing.
-std::string Stub::selectThread(std::string_view packet) {
+std::string RemoteStub::selectThread(std::string_view packet) {
   if (packet.starts_with('g')) selected_ = process_.threads.find(Fields(packet.substr(1)).number());
   return kDone;
 }
 
-std::string Stub::accessRegisters(char command, Fields fields) {
+std::string RemoteStub::accessRegisters(char command, Fields fields) {
   if (command == 'g') return readRegisters();
   if (command == 'G') return writeRegisters(fields);
   const uint64_t number = fields.number();
@@ -243,18 +243,18 @@ std::string Stub::accessRegisters(char command, Fields fields) {
   return fields.isValid() && registers_.write(number, bytes) ? kDone : kFailed;
 }
 
-std::string Stub::stopReply(int signal, std::string details) const {
+std::string RemoteStub::stopReply(int signal, std::string details) const {
   if (process_.isLinux()) details += fmt::format("thread:{:x};", process_.threads.current->id);
   return fmt::format("{}{:02x}{}", details.empty() ? 'S' : 'T', gdbSignal(signal), details);
 }
 
-std::string Stub::readRegisters() const {
+std::string RemoteStub::readRegisters() const {
   std::string bytes;
   for (size_t number = 0; number < registers_.coreCount(); ++number) bytes += *registers_.read(number);
   return toHex(bytes);
 }
 
-std::string Stub::writeRegisters(Fields fields) {
+std::string RemoteStub::writeRegisters(Fields fields) {
   const std::string bytes = fields.bytes();
   if (2 * bytes.size() != readRegisters().size()) return kFailed;
   for (size_t number = 0, offset = 0; number < registers_.coreCount(); ++number) {
@@ -266,10 +266,11 @@ std::string Stub::writeRegisters(Fields fields) {
 }
 
 /// Devices are left out, since reading one may change it.
-std::string Stub::readMemory(Fields fields) const {
+std::string RemoteStub::readMemory(Fields fields) const {
   const AddressRange range = fields.range();
   std::string bytes;
-  for (uint64_t offset = 0; fields.isValid() && offset < std::min(range.size, Channel::kMaxPacketBytes / 2); ++offset) {
+  for (uint64_t offset = 0; fields.isValid() && offset < std::min(range.size, PacketChannel::kMaxPacketBytes / 2);
+       ++offset) {
     uint8_t byte = 0;
     const GuestAddress address = range.base + offset;
     if (machine_.deviceAt(address) != nullptr || !machine_.memory.peek(address, {&byte, 1})) break;
@@ -278,7 +279,7 @@ std::string Stub::readMemory(Fields fields) const {
   return bytes.empty() ? kFailed : toHex(bytes);
 }
 
-std::string Stub::writeMemory(Fields fields) {
+std::string RemoteStub::writeMemory(Fields fields) {
   const AddressRange range = fields.range();
   const std::string bytes = fields.bytes();
   if (!fields.isValid() || bytes.size() != range.size || machine_.deviceAt(range.base) != nullptr ||
@@ -289,7 +290,7 @@ std::string Stub::writeMemory(Fields fields) {
   return kDone;
 }
 
-std::string Stub::changePoint(bool inserts, Fields fields) {
+std::string RemoteStub::changePoint(bool inserts, Fields fields) {
   constexpr uint64_t kMaxWatchedBytes = 1U << 24;
   const uint64_t type = fields.number();
   const AddressRange range = fields.range();
@@ -313,7 +314,7 @@ std::string Stub::changePoint(bool inserts, Fields fields) {
   return kDone;
 }
 
-void Stub::onAccess(machine::Access& access) {
+void RemoteStub::onAccess(machine::Access& access) {
   for (const Watchpoint& watchpoint : watchpoints_) {
     const auto ignored = access.isStore ? Watchpoint::Kind::Read : Watchpoint::Kind::Write;
     if (watchpoint.kind == ignored || !watchpoint.range.overlaps({access.address, access.size})) continue;
@@ -322,7 +323,7 @@ void Stub::onAccess(machine::Access& access) {
   }
 }
 
-int Stub::signalOf(const Outcome& outcome) const {
+int RemoteStub::signalOf(const Outcome& outcome) const {
   if (outcome.kind == Outcome::Kind::Exited) return *process_.signals.fatalSignal();
   if (outcome.kind != Outcome::Kind::Trapped) return SIGXCPU;
   // GDB would take SIGTRAP for the end of a step, and step again for ever.
@@ -331,7 +332,7 @@ int Stub::signalOf(const Outcome& outcome) const {
   return host::signalFor(outcome.trap.cause);
 }
 
-std::string Stub::report(const Outcome& outcome, bool isRepeated) {
+std::string RemoteStub::report(const Outcome& outcome, bool isRepeated) {
   outcome_ = outcome;
   // A signal that ends the program, as abort's does, leaves its registers and its memory to be looked at.
   const bool hasExited = outcome.kind == Outcome::Kind::Exited && !process_.signals.fatalSignal();
@@ -342,7 +343,7 @@ std::string Stub::report(const Outcome& outcome, bool isRepeated) {
   return stopReply(signalOf(outcome));
 }
 
-std::string Stub::resume(bool steps, bool passesSignal) {
+std::string RemoteStub::resume(bool steps, bool passesSignal) {
   const std::optional<Outcome> previous = std::exchange(outcome_, std::nullopt);
   selected_ = nullptr;
   if (previous && passesSignal) return report(*previous, true);
@@ -371,8 +372,8 @@ std::string Stub::resume(bool steps, bool passesSignal) {
 
 }  // namespace
 
-std::optional<Outcome> serve(run::Simulator& simulator, const Runner& runner, Connection& connection) {
-  return Stub(simulator, runner, connection).serve();
+std::optional<Outcome> serve(run::Simulator& simulator, const RunFunction& runner, Connection& connection) {
+  return RemoteStub(simulator, runner, connection).serve();
 }
 
 }  // namespace stickler::gdb

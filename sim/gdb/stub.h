@@ -8,10 +8,10 @@
 namespace stickler::gdb {
 
 /// Runs the simulator on, and gives Paused if it gets as far as that many packets in all.
-using Runner = std::function<run::Outcome(uint64_t pauseAt)>;
+using RunFunction = std::function<run::Outcome(uint64_t pauseAt)>;
 
 /// Runs the program as the debugger says, and is the machine's observer meanwhile. Gives how the program ended, or
 /// nothing if the debugger left it to run on.
-std::optional<run::Outcome> serve(run::Simulator& simulator, const Runner& runner, Connection& connection);
+std::optional<run::Outcome> serve(run::Simulator& simulator, const RunFunction& runner, Connection& connection);
 
 }  // namespace stickler::gdb

@@ -1,5 +1,7 @@
 #include "host/address_space.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "support/bits.h"
@@ -11,8 +13,8 @@ using machine::Memory;
 
 /// What the heap and the mappings may take together.
 constexpr int64_t kMaximumBytes = int64_t{4} << 30;
-/// Each run of like pages is a mapping of the host's, which allows 65,530 to all the machines in a process together.
-constexpr int64_t kMaximumEdges = 15'000;
+/// Linux allows 65,530 mappings (vm.max_map_count), which all the machines in our process share.
+constexpr int64_t kMaximumBoundaries = 15'000;
 constexpr size_t kMaximumFileMappings = 8192;
 constexpr uint8_t kReadWrite = machine::kReadable | machine::kWritable;
 
@@ -24,7 +26,7 @@ bool normalise(AddressRange& range) {
   return raw(range.base) % Memory::kPageSize == 0 && raw(range.base) <= Memory::kAddressLimit - range.size;
 }
 
-Result asResult(GuestAddress address) { return static_cast<Result>(raw(address)); }
+CallResult asResult(GuestAddress address) { return static_cast<CallResult>(raw(address)); }
 
 /// The part of a mapping for which the file has bytes.
 AddressRange partInFile(const Mapping& mapping) {
@@ -71,8 +73,8 @@ bool AddressSpace::countChange(AddressRange range, uint8_t flags) {
   for (uint64_t offset = 0; offset <= range.size; offset += Memory::kPageSize) {
     change -= accessAt(range.base + offset - 1) != accessAt(range.base + offset);
   }
-  if (edges_ + change > kMaximumEdges) return false;
-  edges_ += change;
+  if (boundaries_ + change > kMaximumBoundaries) return false;
+  boundaries_ += change;
   return true;
 }
 
@@ -125,7 +127,7 @@ std::ranges::subrange<AddressSpace::FileMappings::iterator> AddressSpace::fileMa
   return {fileMappings_.lower_bound(range.base), fileMappings_.lower_bound(range.end())};
 }
 
-/// The host would answer an access past the end of the file with SIGBUS, so those pages are kept apart from it.
+/// The host would answer an access past the end of the file with SIGBUS, so those pages are left inaccessible.
 void AddressSpace::attach(FileMapping& mapping) {
   RegularFile& file = *mapping.file;
   const AddressRange backed{mapping.range.base, file.makeMappable() == 0 ? wholePages(partInFile(mapping).size) : 0};
@@ -157,7 +159,23 @@ bool AddressSpace::isPastFile(GuestAddress address) const {
          address - mapping->range.base >= wholePages(partInFile(*mapping).size);
 }
 
-Result AddressSpace::map(Mapping mapping, Placement placement) {
+std::string AddressSpace::describe() const {
+  const auto kindOf = [](uint8_t page) { return page & (machine::kMapped | machine::kAllPermissions); };
+  const std::span pages(machine_.memory.pageFlags(), Memory::kAddressLimit / Memory::kPageSize);
+  std::string text;
+  for (size_t first = 0, end = 0; first < pages.size(); first = end) {
+    const int kind = kindOf(pages[first]);
+    while (end < pages.size() && kindOf(pages[end]) == kind) ++end;
+    if (kind == 0) continue;
+    const auto letter = [kind](uint8_t flag, char name) { return (kind & flag) != 0 ? name : '-'; };
+    text += fmt::format("{:08x}-{:08x} {}{}{}p 00000000 00:00 0\n", first * Memory::kPageSize, end * Memory::kPageSize,
+                        letter(machine::kReadable, 'r'), letter(machine::kWritable, 'w'),
+                        letter(machine::kExecutable, 'x'));
+  }
+  return text;
+}
+
+CallResult AddressSpace::map(Mapping mapping, Placement placement) {
   AddressRange& range = mapping.range;
   const bool isFixed = placement != Placement::Hint;
   if (range.size == 0 || (isFixed && raw(range.base) % Memory::kPageSize != 0)) return -EINVAL;
@@ -181,16 +199,16 @@ Result AddressSpace::map(Mapping mapping, Placement placement) {
   return asResult(range.base);
 }
 
-Result AddressSpace::unmap(AddressRange range) {
+CallResult AddressSpace::unmap(AddressRange range) {
   if (!normalise(range) || range.size == 0) return -EINVAL;
-  announce(range);
+  notifyObserver(range);
   if (!release(range)) return -ENOMEM;
   const auto gone = fileMappingsIn(range);
   fileMappings_.erase(gone.begin(), gone.end());
   return 0;
 }
 
-Result AddressSpace::protect(AddressRange range, uint8_t permissions) {
+CallResult AddressSpace::protect(AddressRange range, uint8_t permissions) {
   if (!normalise(range)) return -EINVAL;
   if (!machine_.memory.allows(range, machine::kMapped)) return -ENOMEM;
   const auto mappings = fileMappingsIn(range);
@@ -207,7 +225,7 @@ Result AddressSpace::protect(AddressRange range, uint8_t permissions) {
   return 0;
 }
 
-Result AddressSpace::remap(AddressRange old, uint64_t size, bool mayMove) {
+CallResult AddressSpace::remap(AddressRange old, uint64_t size, bool mayMove) {
   size = wholePages(size);
   if (!normalise(old) || old.size == 0 || size == 0) return -EINVAL;
   if (!machine_.memory.allows(old, machine::kMapped)) return -EFAULT;
@@ -222,7 +240,7 @@ Result AddressSpace::remap(AddressRange old, uint64_t size, bool mayMove) {
   if (isFree(extension.range)) return map(extension) >= 0 ? asResult(old.base) : -ENOMEM;
 
   whole.range = {{}, size};
-  const Result moved = mayMove ? map(whole) : -ENOMEM;
+  const CallResult moved = mayMove ? map(whole) : -ENOMEM;
   if (moved < 0) return moved;
   if (!whole.isShared && countChange(old, machine::kReadable)) {
     machine_.memory.map(old, machine::kReadable);
@@ -232,7 +250,7 @@ Result AddressSpace::remap(AddressRange old, uint64_t size, bool mayMove) {
   return moved;
 }
 
-Result AddressSpace::discard(AddressRange range) {
+CallResult AddressSpace::discard(AddressRange range) {
   if (!normalise(range)) return -EINVAL;
   if (!machine_.memory.allows(range, machine::kMapped)) return -ENOMEM;
   const auto mappings = fileMappingsIn(range);
@@ -252,13 +270,13 @@ Result AddressSpace::discard(AddressRange range) {
   return 0;
 }
 
-Result AddressSpace::sync(AddressRange range) {
+CallResult AddressSpace::sync(AddressRange range) {
   if (!normalise(range)) return -EINVAL;
-  announce(range);
+  notifyObserver(range);
   return machine_.memory.allows(range, machine::kMapped) ? 0 : -ENOMEM;
 }
 
-void AddressSpace::announce(AddressRange range) {
+void AddressSpace::notifyObserver(AddressRange range) {
   for (const auto& [base, mapping] : fileMappingsIn(range)) {
     const AddressRange part = mapping.wasWritable ? partInFile(mapping) : AddressRange{};
     if (part.size == 0) continue;

@@ -20,7 +20,7 @@ struct Mapping {
   bool isShared = false;
   /// The file was open for writing.
   bool mayWrite = false;
-  /// As a HostTransfer gives them.
+  /// For HostTransfer's `stream` and `file`.
   int descriptor = 0;
   std::string name;
 };
@@ -38,20 +38,23 @@ class AddressSpace {
   GuestAddress setBreak(GuestAddress wanted);
 
   enum class Placement : uint8_t { Hint, FixedIfFree, Fixed };
-  Result map(Mapping mapping, Placement placement = Placement::Hint);
-  Result unmap(AddressRange range);
-  Result protect(AddressRange range, uint8_t permissions);
-  Result remap(AddressRange old, uint64_t size, bool mayMove);
+  CallResult map(Mapping mapping, Placement placement = Placement::Hint);
+  CallResult unmap(AddressRange range);
+  CallResult protect(AddressRange range, uint8_t permissions);
+  CallResult remap(AddressRange old, uint64_t size, bool mayMove);
   /// Private pages lose their changes.
-  Result discard(AddressRange range);
-  Result sync(AddressRange range);
+  CallResult discard(AddressRange range);
+  CallResult sync(AddressRange range);
   /// Tells the observer what the writable shared mappings in the range hold.
-  void announce(AddressRange range = {{}, machine::Memory::kAddressLimit});
+  void notifyObserver(AddressRange range = {{}, machine::Memory::kAddressLimit});
 
   /// Lets the shared mappings follow their files' sizes. It must come between a change of a file and the next access.
   void refresh();
   /// Whether it lies in a shared mapping, on a page past the end of the file.
   bool isPastFile(GuestAddress address) const;
+
+  /// The text of /proc/self/maps, with ranges and permissions but no file names.
+  std::string describe() const;
 
  private:
   struct FileMapping : Mapping {
@@ -78,8 +81,9 @@ class AddressSpace {
   GuestAddress break_;
   const AddressRange mappable_;
   int64_t claimedBytes_ = 0;
-  /// How many more places there are than at the start where a page is unlike the one before it.
-  int64_t edges_ = 0;
+  /// The boundaries between pages of different permissions that were added since the start. Each is a mapping on the
+  /// host.
+  int64_t boundaries_ = 0;
   FileMappings fileMappings_;
 };
 

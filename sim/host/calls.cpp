@@ -61,8 +61,8 @@ constexpr std::pair<uint64_t, std::string_view> kNames[] = {
 
 std::unordered_map<uint64_t, SystemCall> numberCalls() {
   std::unordered_map<std::string_view, SystemCall> implemented;
-  for (const std::span<const SystemCall> table :
-       {descriptorCalls(), pathCalls(), memoryCalls(), timeCalls(), signalCalls(), threadCalls(), processCalls()}) {
+  for (const std::span<const SystemCall> table : {descriptorCalls(), pathCalls(), memoryCalls(), timeCalls(),
+                                                  pollCalls(), signalCalls(), threadCalls(), processCalls()}) {
     for (const SystemCall& call : table) implemented[call.name] = call;
   }
   std::unordered_map<uint64_t, SystemCall> calls;
@@ -84,14 +84,14 @@ SystemCall findSystemCall(uint64_t number) {
   return found != kCalls.end() ? found->second : SystemCall{};
 }
 
-Result Process::lacks(const std::string& what, Result error) const {
+CallResult Process::unimplemented(const std::string& what, CallResult error) const {
   addNotice(notices,
             {fmt::format("{} is not implemented; the guest got {}", what, strerrorname_np(static_cast<int>(-error))),
              "", Notice::Kind::UnknownCall});
   return error;
 }
 
-uint64_t wideArgument(const Process& process, const Arguments& arguments, size_t index) {
+uint64_t wideArgument(const Process& process, const CallArguments& arguments, size_t index) {
   if (process.isHexagon()) index += index % 2;
   return process.guest.wordBytes == 8 ? arguments[index] : arguments[index] | arguments[index + 1] << 32;
 }

@@ -1,11 +1,10 @@
 #include "host/console.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstring>
 
 #include "support/error.h"
+#include "support/files.h"
 
 namespace stickler::host {
 
@@ -42,15 +41,10 @@ void Console::write(int stream, std::span<uint8_t> bytes) {
 }
 
 void Console::drain() {
-  for (std::string_view rest = pending_; !rest.empty() && writeError_ == 0;) {
-    const ssize_t count = ::write(pendingStream_, rest.data(), rest.size());
-    if (count >= 0) {
-      rest.remove_prefix(count);
-    } else {
-      // Generated code may be beneath us, and no exception can pass through it.
-      writeError_ = errno;
-      machine_.requestStop();
-    }
+  if (writeError_ == 0 && !writeAll(pendingStream_, pending_)) {
+    // Generated code may be on the stack, and no exception can pass through it.
+    writeError_ = errno;
+    machine_.requestStop();
   }
   pending_.clear();
 }

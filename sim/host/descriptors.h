@@ -50,18 +50,18 @@ class Descriptors {
   std::span<Slot> slots() { return slots_; }
   /// Makes a name absolute, from an open folder or the current one. Empty if there is no such folder, or no name.
   Path resolve(const std::string& name, int folder = kCurrentFolder) const;
-  /// As Sandbox::find, but with the devices.
+  /// As Sandbox::find, but with the devices and /dev/fd.
   Opened lookUp(const Path& path);
 
-  Result open(const Path& path, uint32_t flags, uint32_t mode = Sandbox::kDefaultMode, uint64_t lowest = 0);
+  CallResult open(const Path& path, uint32_t flags, uint32_t mode = Sandbox::kDefaultMode, uint64_t lowest = 0);
   /// Gives the lowest free descriptor from `lowest` up.
-  Result add(Slot slot, uint64_t lowest = 0);
-  Result add(const Opened& opened, uint32_t flags, uint64_t lowest = 0);
-  Result close(uint64_t descriptor);
+  CallResult add(Slot slot, uint64_t lowest = 0);
+  CallResult add(const Opened& opened, uint32_t flags, uint64_t lowest = 0);
+  CallResult close(uint64_t descriptor);
   /// Without an offset, these use and move the file's own.
-  Result read(uint64_t descriptor, std::span<uint8_t> buffer, std::optional<uint64_t> offset = {});
-  Result write(uint64_t descriptor, std::span<uint8_t> bytes, std::optional<uint64_t> offset = {});
-  Result seek(uint64_t descriptor, int64_t distance, uint64_t whence);
+  CallResult read(uint64_t descriptor, std::span<uint8_t> buffer, std::optional<uint64_t> offset = {});
+  CallResult write(uint64_t descriptor, std::span<uint8_t> bytes, std::optional<uint64_t> offset = {});
+  CallResult seek(uint64_t descriptor, int64_t distance, uint64_t whence);
 
   /// The guest made this name up, so another build of it would have chosen another.
   void markTemporary(const Path& path);
@@ -72,8 +72,11 @@ class Descriptors {
   const std::shared_ptr<File> random = makeRandomFile();
 
  private:
+  /// For /dev/fd/N or /proc/self/fd/N. Null for any other path, or if N is not open.
+  std::shared_ptr<OpenFile> findByPath(const Path& path) const;
   std::string nameOf(const Path& path);
-  void announce(machine::HostTransfer::Kind kind, uint64_t descriptor, std::span<uint8_t> bytes, uint64_t offset) const;
+  void notifyObserver(machine::HostTransfer::Kind kind, uint64_t descriptor, std::span<uint8_t> bytes,
+                      uint64_t offset) const;
 
   machine::Machine& machine_;
   Sandbox& sandbox_;

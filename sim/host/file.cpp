@@ -12,11 +12,11 @@ class ConsoleFile : public File {
  public:
   ConsoleFile(Console& console, int stream) : File(FileKind::Pipe, 0600), console_(console), stream_(stream) {}
 
-  Result read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
-    return stream_ == Console::kInput ? static_cast<Result>(console_.read(buffer)) : -EBADF;
+  CallResult read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
+    return stream_ == Console::kInput ? static_cast<CallResult>(console_.read(buffer)) : -EBADF;
   }
 
-  Result write(uint64_t /*offset*/, std::span<uint8_t> bytes) override {
+  CallResult write(uint64_t /*offset*/, std::span<uint8_t> bytes) override {
     if (stream_ == Console::kInput) return -EBADF;
     console_.write(stream_, bytes);
     return std::ssize(bytes);
@@ -33,7 +33,7 @@ class ZeroFile : public File {
  public:
   ZeroFile() : File(FileKind::Device, kDeviceMode) {}
 
-  Result read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
+  CallResult read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
     std::ranges::fill(buffer, 0);
     return std::ssize(buffer);
   }
@@ -43,7 +43,7 @@ class RandomFile : public File {
  public:
   RandomFile() : File(FileKind::Device, kDeviceMode) {}
 
-  Result read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
+  CallResult read(uint64_t /*offset*/, std::span<uint8_t> buffer) override {
     std::ranges::generate(buffer, [this] { return static_cast<uint8_t>(generator_()); });
     return std::ssize(buffer);
   }

@@ -11,10 +11,10 @@
 namespace stickler::host {
 
 /// A count or a descriptor, or else a negated errno value. Guests and hosts all use Linux's generic numbers.
-using Result = int64_t;
+using CallResult = int64_t;
 
 /// From what one of the host's own calls has just returned.
-inline Result resultOf(int64_t returned) { return returned < 0 ? -errno : returned; }
+inline CallResult resultOf(int64_t returned) { return returned < 0 ? -errno : returned; }
 
 /// The values are those of a directory entry's type.
 enum class FileKind : uint8_t { Pipe = 1, Device = 2, Folder = 4, Regular = 8 };
@@ -37,11 +37,11 @@ class File {
 
   virtual uint64_t size() const { return 0; }
   /// Pipes and devices take no notice of the offset. These two give EAGAIN in place of waiting.
-  virtual Result read(uint64_t /*offset*/, std::span<uint8_t> /*buffer*/) {
+  virtual CallResult read(uint64_t /*offset*/, std::span<uint8_t> /*buffer*/) {
     return kind == FileKind::Folder ? -EISDIR : 0;
   }
-  virtual Result write(uint64_t /*offset*/, std::span<uint8_t> bytes) { return std::ssize(bytes); }
-  virtual Result resize(uint64_t /*size*/) { return kind == FileKind::Folder ? -EISDIR : -EINVAL; }
+  virtual CallResult write(uint64_t /*offset*/, std::span<uint8_t> bytes) { return std::ssize(bytes); }
+  virtual CallResult resize(uint64_t /*size*/) { return kind == FileKind::Folder ? -EISDIR : -EINVAL; }
   /// As poll reports them.
   virtual uint16_t events() const { return kCanRead | kCanWrite; }
 };

@@ -46,10 +46,10 @@ class Guest {
 
   /// Nanoseconds since reset, as the cycle count gives them.
   uint64_t uptime() const;
-  /// The same, for the guest to see: the observer hears of it, and may replace it. `destination` is where in memory the
-  /// guest gets it, or zero.
+  /// As uptime, for a guest that reads a clock: the observer may replace the value. `destination` is where in memory
+  /// the guest gets it, or zero.
   uint64_t readUptime(uint64_t destination = 0);
-  /// The same again, counted from 1970.
+  /// As readUptime, counted from 1970.
   uint64_t readDate(uint64_t destination = 0);
   static uint64_t dateAtReset();
   /// The first cycle in which the uptime has reached this.

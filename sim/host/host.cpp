@@ -5,20 +5,20 @@
 #include <csignal>
 
 #include "host/calls.h"
-#include "host/startup.h"
+#include "host/exec.h"
 #include "image/debug_info.h"
 #include "support/log.h"
 #include "support/text.h"
 
 namespace stickler::host {
 
-Host::Host(const image::Program& program, machine::Machine& machine, machine::Hart& hart, Settings settings)
+Host::Host(const image::Program& program, machine::Machine& machine, machine::Hart& hart, HostOptions settings)
     : settings_(std::move(settings)),
       guest_(machine, hart),
       console_(machine, settings_.input, settings_.captureOutput),
       sandbox_(Zones(settings_.grants, chooseSysroot(program, settings_.sysroot)), notices_),
       descriptors_(machine, console_, sandbox_),
-      layout_(loadProgram(program, guest_, console_)),
+      layout_(loadIntoMemory(program, guest_, console_)),
       memory_(machine, layout_.heapStart, layout_.mappable),
       signals_(guest_, threads_, program.architecture, layout_.signalReturn, notices_),
       scheduler_(guest_, threads_, signals_, settings_.alarmLine),
@@ -39,7 +39,7 @@ Host::Service Host::serve(const ir::Trap& trap) {
 }
 
 Host::Service Host::serveSemihosting(GuestAddress address) {
-  const Result result = semihosting_.serve(guest_.argument(0), guest_.argument(1));
+  const CallResult result = semihosting_.serve(guest_.argument(0), guest_.argument(1));
   memory_.refresh();
   if (process_.endlessWait) {
     guest_.machine.state.pc = address;
@@ -52,20 +52,20 @@ Host::Service Host::serveSemihosting(GuestAddress address) {
 Host::Service Host::serveSystemCall(GuestAddress address) {
   const uint64_t number = guest_.machine.state[guest_.hart.traits().systemCallNumber];
   const auto [name, serveCall] = findSystemCall(number);
-  // Firmware that meant it for its own handler must hear that it has none.
+  // Firmware meant an unknown call for its own handler, so report that it has none.
   if (serveCall == nullptr && process_.program.environment == image::Environment::BareMetal) {
     guest_.machine.state.pc = address;
     return Service::Declined;
   }
 
-  signals_.ringUnheardAlarm();
+  signals_.expireMaskedAlarm();
   Thread& thread = *threads_.current;
   thread.callAddress = address;
-  Arguments arguments{};
+  CallArguments arguments{};
   for (size_t index = 0; index < arguments.size(); ++index) arguments.at(index) = guest_.argument(index);
-  const Result result = serveCall != nullptr ? serveCall(process_, arguments)
-                        : name.empty()       ? process_.lacks(fmt::format("system call {}", number))
-                                             : process_.lacks(fmt::format("system call {} ({})", number, name));
+  const CallResult result = serveCall != nullptr ? serveCall(process_, arguments)
+                            : name.empty() ? process_.unimplemented(fmt::format("system call {}", number))
+                                           : process_.unimplemented(fmt::format("system call {} ({})", number, name));
   if (log::enabled()) {
     log::debug("{}({:#x}, {:#x}, {:#x}) {}", name, arguments[0], arguments[1], arguments[2],
                thread.wait ? "waits" : fmt::format("= {}", result));
@@ -79,7 +79,7 @@ Host::Service Host::serveSystemCall(GuestAddress address) {
 
 bool Host::signal(const ir::Trap& trap) {
   const GuestAddress address{trap.value};
-  // Every fault's first code is its plainest.
+  // SEGV_MAPERR is 1, as are ILL_ILLOPC, BUS_ADRALN, FPE_INTDIV and TRAP_BRKPT.
   SignalInfo info{signalFor(trap.cause), SEGV_MAPERR, raw(trap.pc), true};
   if (info.number == SIGSEGV || info.number == SIGBUS) info.value = trap.value;
   if (info.number == SIGSEGV && (guest_.machine.memory.flagsAt(address) & machine::kMapped) != 0)
@@ -101,7 +101,7 @@ bool Host::wake() { return (htif_ && htif_->finishCommand()) || scheduler_.skipT
 
 void Host::flush() {
   if (guest_.machine.exitStatus() && !std::exchange(hasEnded_, true)) {
-    memory_.announce();
+    memory_.notifyObserver();
     sandbox_.noticePrivateFiles();
   }
   console_.flush();

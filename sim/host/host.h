@@ -10,21 +10,21 @@
 
 namespace stickler::host {
 
-struct Settings {
+struct HostOptions {
   std::vector<std::string> arguments;
   std::shared_ptr<SharedInput> input;
   bool captureOutput = false;
   Grants grants;
-  /// The interrupt line that is the host's own, if the program is a process.
+  /// The interrupt line for SIGALRM and time slices, if the program is a process.
   std::optional<unsigned> alarmLine;
   std::vector<std::string> environment;
   Path sysroot;
 };
 
-/// What stands behind a program: it loads it, and serves its calls through whichever interface it uses.
+/// Loads a program, and serves its system calls, semihosting and HTIF.
 class Host {
  public:
-  Host(const image::Program& program, machine::Machine& machine, machine::Hart& hart, Settings settings);
+  Host(const image::Program& program, machine::Machine& machine, machine::Hart& hart, HostOptions settings);
 
   enum class Service : uint8_t { Declined, Served, WaitsForever };
   /// Serves a SystemCall or Semihosting trap, and steps over it.
@@ -33,8 +33,8 @@ class Host {
   bool signal(const ir::Trap& trap);
   /// After WaitsForever: what for, and why it cannot come.
   const Notice& endlessWait() const { return *process_.endlessWait; }
-  /// The hart has taken the host's own interrupt: the alarm rings, or another thread has its turn.
-  void ringAlarm() { scheduler_.interrupt(); }
+  /// The hart has taken the host's interrupt, which is for SIGALRM or the end of a time slice.
+  void takeInterrupt() { scheduler_.interrupt(); }
   /// The program is waiting. Does what would end that, if there is anything.
   bool wake();
 
@@ -51,17 +51,17 @@ class Host {
   Service serveSemihosting(GuestAddress address);
   Service serveSystemCall(GuestAddress address);
 
-  const Settings settings_;
+  const HostOptions settings_;
   std::vector<Notice> notices_;
   Guest guest_;
   Console console_;
   Sandbox sandbox_;
   Descriptors descriptors_;
-  const Layout layout_;
+  const MemoryLayout layout_;
   AddressSpace memory_;
   Threads threads_;
   Signals signals_;
-  Scheduler scheduler_;
+  ThreadScheduler scheduler_;
   Process process_;
   Semihosting semihosting_;
   std::shared_ptr<Htif> htif_;

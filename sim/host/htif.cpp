@@ -69,7 +69,7 @@ void Htif::serveSystemCall(uint64_t block) {
   const auto field = [&](uint64_t index) { return guest.load(block + index * 8, 8); };
   // A 32-bit program may sign-extend its pointers.
   const auto word = [&](uint64_t index) { return zeroExtend(field(index), guest.wordBytes * 8); };
-  Result result = -ENOSYS;
+  CallResult result = -ENOSYS;
   switch (field(0)) {
     case OpenAt:
       result = descriptors.open(descriptors.resolve(guest.text(word(2)), static_cast<int>(field(1))),

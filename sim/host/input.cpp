@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <array>
 
+#include "support/files.h"
+
 namespace stickler::host {
 
 void SharedInput::fetch(size_t most) {
   std::array<char, 1U << 16> chunk;
-  const ssize_t count = ::read(STDIN_FILENO, chunk.data(), std::min(most, chunk.size()));
+  const int64_t count = readSome(STDIN_FILENO, std::span(chunk).first(std::min(most, chunk.size())));
   ended_ = count <= 0;
   if (!ended_) bytes_.append(chunk.data(), count);
 }
@@ -35,7 +37,7 @@ size_t SharedInput::read(uint64_t position, std::span<uint8_t> buffer) {
 bool SharedInput::hasByte(uint64_t position) {
   const std::scoped_lock lock(mutex_);
   if (!ended_ && position == start_ + bytes_.size()) {
-    // A pipe gets one moment's grace, so that a run does not depend on who started first.
+    // Wait once for a pipe's writer to start, so that the run does not depend on that race.
     constexpr int kGraceMilliseconds = 1000;
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
     if (poll(&input, 1, hasWaited_ || isatty(STDIN_FILENO) != 0 ? 0 : kGraceMilliseconds) > 0) {

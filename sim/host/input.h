@@ -20,7 +20,7 @@ class SharedInput {
   size_t read(uint64_t position, std::span<uint8_t> buffer);
   /// For a device that is polled, so it does not wait for a person to type.
   bool hasByte(uint64_t position);
-  /// Likewise, but it takes nothing from our standard input and never waits. With `once`, only the bytes that were
+  /// As hasByte, but it neither blocks nor consumes our standard input. With `once`, only the bytes that were
   /// there when this was first asked count, so that every run gets the same answers.
   bool hasByteWaiting(uint64_t position, bool once);
   bool endsAt(uint64_t position);

@@ -18,7 +18,7 @@ using machine::Memory;
 
 constexpr uint8_t kReadExecute = machine::kReadable | machine::kExecutable;
 
-/// Where a chip's programmer would put the segment's bytes.
+/// Where a flash programmer would put the segment's bytes.
 AddressRange imageOf(const Segment& segment) { return {segment.physicalAddress, segment.bytes.size()}; }
 
 bool overlapsProgram(const Program& program, AddressRange range) {
@@ -76,7 +76,7 @@ GuestAddress endOfData(const Program& program) {
   return end;
 }
 
-Layout loadFirmware(const Program& program, machine::Machine& machine, const model::Board& beneath) {
+MemoryLayout loadFirmware(const Program& program, machine::Machine& machine, const model::Board& beneath) {
   Memory& memory = machine.memory;
   for (const Segment& segment : program.segments) addMemory(memory, imageOf(segment), kReadExecute);
   for (const Segment& segment : program.segments) {
@@ -88,7 +88,7 @@ Layout loadFirmware(const Program& program, machine::Machine& machine, const mod
   if (machine.model.board.memories.empty()) addStackMemory(program, memory);
   for (const Segment& segment : program.segments) memory.poke(segment.physicalAddress, segment.bytes);
 
-  Layout layout{.heapStart = endOfData(program)};
+  MemoryLayout layout{.heapStart = endOfData(program)};
   // newlib's start-up code expects the host to have set up a stack.
   if (!beneath.memories.empty()) {
     const GuestAddress top = beneath.memories.front().range.end();
@@ -99,7 +99,7 @@ Layout loadFirmware(const Program& program, machine::Machine& machine, const mod
   return layout;
 }
 
-Layout loadProcess(const Program& program, Guest& guest, const std::vector<model::DeviceModel>& devices) {
+MemoryLayout loadProcess(const Program& program, Guest& guest, const std::vector<model::DeviceModel>& devices) {
   Memory& memory = guest.machine.memory;
   // The heap and the mappings must keep clear of devices.
   for (const model::DeviceModel& device : devices) {
@@ -126,7 +126,7 @@ Layout loadProcess(const Program& program, Guest& guest, const std::vector<model
 
 }  // namespace
 
-Layout loadProgram(const Program& program, Guest& guest, machine::SerialPort& port) {
+MemoryLayout loadIntoMemory(const Program& program, Guest& guest, machine::SerialPort& port) {
   machine::Machine& machine = guest.machine;
   const bool isFirmware = program.environment == image::Environment::BareMetal;
   // A Hexagon program runs as a process, so that it runs under QEMU too, but it stands in for firmware.
@@ -142,7 +142,8 @@ Layout loadProgram(const Program& program, Guest& guest, machine::SerialPort& po
   });
   devices.insert(devices.end(), machine.model.board.devices.begin(), machine.model.board.devices.end());
 
-  const Layout layout = isFirmware ? loadFirmware(program, machine, beneath) : loadProcess(program, guest, devices);
+  const MemoryLayout layout =
+      isFirmware ? loadFirmware(program, machine, beneath) : loadProcess(program, guest, devices);
   for (const model::DeviceModel& device : devices) attachDevice(machine, device, port);
   machine.state.pc = program.entry;
   return layout;

@@ -7,7 +7,7 @@
 namespace stickler::host {
 
 /// Where the host may put things in a loaded program's memory.
-struct Layout {
+struct MemoryLayout {
   GuestAddress heapStart{};
   AddressRange mappable;
   /// Empty if the program must bring its own.
@@ -16,7 +16,7 @@ struct Layout {
 };
 
 /// Builds the board, maps and fills the memory, and sets the pc.
-Layout loadProgram(const image::Program& program, Guest& guest, machine::SerialPort& port);
+MemoryLayout loadIntoMemory(const image::Program& program, Guest& guest, machine::SerialPort& port);
 
 /// What a process may do with the segment's pages.
 uint8_t permissionsOf(const image::Segment& segment);

@@ -8,17 +8,19 @@ namespace {
 
 using machine::Memory;
 
-AddressRange rangeIn(const Arguments& arguments) { return {GuestAddress{arguments[0]}, arguments[1]}; }
+AddressRange rangeIn(const CallArguments& arguments) { return {GuestAddress{arguments[0]}, arguments[1]}; }
 uint8_t permissionsIn(uint64_t argument) { return argument & machine::kAllPermissions; }
 
-Result setBreak(Process& process, const Arguments& arguments) {
-  return static_cast<Result>(raw(process.memory.setBreak(GuestAddress{arguments[0]})));
+CallResult setBreak(Process& process, const CallArguments& arguments) {
+  return static_cast<CallResult>(raw(process.memory.setBreak(GuestAddress{arguments[0]})));
 }
 
-Result mapMemory(Process& process, const Arguments& arguments) {
+CallResult mapMemory(Process& process, const CallArguments& arguments) {
   using enum AddressSpace::Placement;
   constexpr uint64_t kShared = 1, kPrivate = 2, kFixed = 0x10, kAnonymous = 0x20, kStack = 0x20000;
   constexpr uint64_t kFixedIfFree = 0x100000;
+  // With Sv39, Linux too refuses anything larger.
+  constexpr uint64_t kLinuxUserBytes = uint64_t{1} << 38;
   const uint64_t flags = arguments[3];
   Mapping mapping{.range = rangeIn(arguments),
                   .permissions = permissionsIn(arguments[2]),
@@ -42,39 +44,46 @@ Result mapMemory(Process& process, const Arguments& arguments) {
   // With no second process, anonymous memory is the same whether it is shared or not.
   mapping.isShared &= mapping.file != nullptr;
 
-  const Result address = process.memory.map(mapping, (flags & kFixedIfFree) != 0 ? FixedIfFree
-                                                     : (flags & kFixed) != 0     ? Fixed
-                                                                                 : Hint);
+  const CallResult address = process.memory.map(mapping, (flags & kFixedIfFree) != 0 ? FixedIfFree
+                                                         : (flags & kFixed) != 0     ? Fixed
+                                                                                     : Hint);
   const bool isCode = mapping.file && !mapping.file->isPrivate() && (mapping.permissions & machine::kExecutable) != 0;
   if (address >= 0 && isCode && process.program.libraries)
     process.program.libraries->add(opened->path, mapping.offset, GuestAddress{static_cast<uint64_t>(address)});
   if (address == -ENOMEM && (flags & kStack) != 0) {
     addNotice(process.notices, {"the guest was refused a thread, as there is no room for its stack",
                                 "give its threads smaller stacks", Notice::Kind::RefusedThread});
+  } else if (address == -ENOMEM && arguments[1] < kLinuxUserBytes) {
+    addNotice(process.notices, {"the guest was refused memory, and got ENOMEM",
+                                "a process can have 4 GiB in about 15,000 mappings, all below 16 GiB"});
   }
   return address;
 }
 
-Result unmapMemory(Process& process, const Arguments& arguments) { return process.memory.unmap(rangeIn(arguments)); }
+CallResult unmapMemory(Process& process, const CallArguments& arguments) {
+  return process.memory.unmap(rangeIn(arguments));
+}
 
-Result protectMemory(Process& process, const Arguments& arguments) {
+CallResult protectMemory(Process& process, const CallArguments& arguments) {
   return process.memory.protect(rangeIn(arguments), permissionsIn(arguments[2]));
 }
 
-Result remapMemory(Process& process, const Arguments& arguments) {
+CallResult remapMemory(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kMayMove = 1;
-  if (arguments[3] > kMayMove) return process.lacks("this form of mremap", -EINVAL);
+  if (arguments[3] > kMayMove) return process.unimplemented("this form of mremap", -EINVAL);
   return process.memory.remap(rangeIn(arguments), arguments[2], arguments[3] == kMayMove);
 }
 
-Result adviseMemory(Process& process, const Arguments& arguments) {
+CallResult adviseMemory(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kDontNeed = 4;
   return arguments[2] == kDontNeed ? process.memory.discard(rangeIn(arguments)) : 0;
 }
 
-Result syncMemory(Process& process, const Arguments& arguments) { return process.memory.sync(rangeIn(arguments)); }
+CallResult syncMemory(Process& process, const CallArguments& arguments) {
+  return process.memory.sync(rangeIn(arguments));
+}
 
-Result flushCode(Process& process, const Arguments& /*arguments*/) {
+CallResult flushCode(Process& process, const CallArguments& /*arguments*/) {
   process.guest.machine.refetchCode();
   return 0;
 }
@@ -89,10 +98,10 @@ constexpr SystemCall kMemoryCalls[] = {
     {"msync", syncMemory},
     {"riscv_flush_icache", flushCode},
     // No page is ever swapped out.
-    {"mlock", answer<0>},
-    {"munlock", answer<0>},
-    {"mlockall", answer<0>},
-    {"munlockall", answer<0>},
+    {"mlock", returns<0>},
+    {"munlock", returns<0>},
+    {"mlockall", returns<0>},
+    {"munlockall", returns<0>},
 };
 
 }  // namespace

@@ -46,34 +46,44 @@ uint32_t translateNewlibFlags(uint32_t flags) {
   return hasLinuxValues ? flags : translated;
 }
 
-Result openAt(Process& process, const Arguments& arguments) {
+/// pthread_getattr_np finds the first thread's stack there.
+CallResult openMappingList(Process& process, uint32_t flags) {
+  if ((flags & (kOpenWriteOnly | kOpenReadWrite)) != 0) return -EACCES;
+  const std::shared_ptr<File> file = process.sandbox.makeNamelessFile(0444);
+  std::string text = process.memory.describe();
+  const CallResult written = file->write(0, {reinterpret_cast<uint8_t*>(text.data()), text.size()});
+  return written < 0 ? written : process.descriptors.add(Opened{file}, flags);
+}
+
+CallResult openAt(Process& process, const CallArguments& arguments) {
   auto flags = static_cast<uint32_t>(arguments[2]);
   if (!process.isLinux() && process.usesNewlib()) flags = translateNewlibFlags(flags);
   const Path path = pathAt(process, arguments[0], arguments[1]);
+  if (path == "/proc/self/maps") return openMappingList(process, flags);
   if ((flags & kOpenExclusive) != 0 && nameIsMadeUp(process)) process.descriptors.markTemporary(path);
   return process.descriptors.open(path, flags, static_cast<uint32_t>(arguments[3]));
 }
 
-Result truncateAt(Process& process, const Arguments& arguments) {
+CallResult truncateAt(Process& process, const CallArguments& arguments) {
   const Path path = pathAt(process, Descriptors::kCurrentFolder, arguments[0]);
   const Opened opened = process.sandbox.open(path, kOpenWriteOnly);
   return opened.file ? opened.file->resize(wideArgument(process, arguments, 1)) : opened.error;
 }
 
 /// What a guest may learn of a file. Owners and times are made up, so that runs agree on every host.
-struct Status {
+struct FileStatus {
   uint64_t mode, size, sectors;
   uint64_t seconds = Guest::dateAtReset() / kSecond;
 
-  explicit Status(const File& file)
+  explicit FileStatus(const File& file)
       : mode(uint64_t{raw(file.kind)} << 12 | file.mode),
         size(file.size()),
         sectors(alignUp(size, kBlockBytes) / kSectorBytes) {}
 };
 
-Result storeStatus(Process& process, const Opened& found, uint64_t out) {
+CallResult storeStatus(Process& process, const Opened& found, uint64_t out) {
   if (!found.file) return found.error;
-  const Status status(*found.file);
+  const FileStatus status(*found.file);
   process.guest.storeEach(out, 8, {1, found.file->inode});
   process.guest.storeEach(out + 16, 4, {status.mode, found.file->links, kUserId, kUserId});
   process.guest.storeEach(out + 32, 8, {0, 0, status.size, kBlockBytes, status.sectors});
@@ -81,19 +91,19 @@ Result storeStatus(Process& process, const Opened& found, uint64_t out) {
   return 0;
 }
 
-Result statusAt(Process& process, const Arguments& arguments) {
+CallResult statusAt(Process& process, const CallArguments& arguments) {
   return storeStatus(process, findAt(process, arguments[0], arguments[1], arguments[3]), arguments[2]);
 }
 
-Result statusOfOpen(Process& process, const Arguments& arguments) {
+CallResult statusOfOpen(Process& process, const CallArguments& arguments) {
   return storeStatus(process, findOpen(process, arguments[0]), arguments[1]);
 }
 
-Result extendedStatus(Process& process, const Arguments& arguments) {
+CallResult extendedStatus(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kBasicFields = 0x7ff, kBytes = 256;
   const Opened found = findAt(process, arguments[0], arguments[1], arguments[2]);
   if (!found.file) return found.error;
-  const Status status(*found.file);
+  const FileStatus status(*found.file);
   const uint64_t out = arguments[4];
   process.guest.clear(out, kBytes);
   process.guest.storeEach(out, 4, {kBasicFields, kBlockBytes, 0, 0, found.file->links, kUserId, kUserId, status.mode});
@@ -104,46 +114,46 @@ Result extendedStatus(Process& process, const Arguments& arguments) {
 }
 
 /// The guest owns every file, so the owner's permissions count.
-Result accessAt(Process& process, const Arguments& arguments) {
+CallResult accessAt(Process& process, const CallArguments& arguments) {
   const Opened found = findAt(process, arguments[0], arguments[1]);
   if (!found.file) return found.error;
   return (arguments[2] << 6 & S_IRWXU & ~found.file->mode) == 0 ? 0 : -EACCES;
 }
 
-Result changeMode(Process& process, const Opened& found, uint64_t mode) {
+CallResult changeMode(Process& process, const Opened& found, uint64_t mode) {
   return found.file ? process.sandbox.changeMode(found.file, found.path, static_cast<uint32_t>(mode)) : found.error;
 }
 
-Result changeModeAt(Process& process, const Arguments& arguments) {
+CallResult changeModeAt(Process& process, const CallArguments& arguments) {
   return changeMode(process, findAt(process, arguments[0], arguments[1]), arguments[2]);
 }
 
-Result changeModeOfOpen(Process& process, const Arguments& arguments) {
+CallResult changeModeOfOpen(Process& process, const CallArguments& arguments) {
   return changeMode(process, findOpen(process, arguments[0]), arguments[1]);
 }
 
-Result changeOwnerAt(Process& process, const Arguments& arguments) {
+CallResult changeOwnerAt(Process& process, const CallArguments& arguments) {
   const auto staysOwn = [](uint32_t id) { return id == kUserId || id == UINT32_MAX; };
-  const Result error = findAt(process, arguments[0], arguments[1], arguments[4]).error;
+  const CallResult error = findAt(process, arguments[0], arguments[1], arguments[4]).error;
   return error != 0 || (staysOwn(arguments[2]) && staysOwn(arguments[3])) ? error : -EPERM;
 }
 
-Result changeOwnerOfOpen(Process& process, const Arguments& arguments) {
+CallResult changeOwnerOfOpen(Process& process, const CallArguments& arguments) {
   return changeOwnerAt(process, {arguments[0], 0, arguments[1], arguments[2], kEmptyPath});
 }
 
 /// The times that a guest sees are made up, so setting them does nothing.
-Result changeTimesAt(Process& process, const Arguments& arguments) {
+CallResult changeTimesAt(Process& process, const CallArguments& arguments) {
   return findAt(process, arguments[0], arguments[1], kEmptyPath).error;
 }
 
-Result setUmask(Process& process, const Arguments& arguments) {
+CallResult setUmask(Process& process, const CallArguments& arguments) {
   return process.sandbox.setUmask(static_cast<uint32_t>(arguments[0]));
 }
 
-/// A guest sees through every link, so nothing is one but what a dynamic loader needs for $ORIGIN. A static C library
-/// reads that too, for no purpose, and its counters would then depend on where the program is.
-Result readLinkAt(Process& process, const Arguments& arguments) {
+/// Links are always followed, so the only one is /proc/self/exe, which the dynamic loader reads for $ORIGIN. A static
+/// program does not get it: glibc reads it at start-up, and the counters would depend on the program's path.
+CallResult readLinkAt(Process& process, const CallArguments& arguments) {
   const Path path = pathAt(process, arguments[0], arguments[1]);
   if (path == "/proc/self/exe" && process.loader.size != 0) {
     std::error_code ignored;
@@ -152,57 +162,59 @@ Result readLinkAt(Process& process, const Arguments& arguments) {
     std::copy_n(target.begin(), out.size(), out.begin());
     return std::ssize(out);
   }
-  const Result error = process.descriptors.lookUp(path).error;
+  const CallResult error = process.descriptors.lookUp(path).error;
   return error != 0 ? error : -EINVAL;
 }
 
-Result refuseLink(Process& process, const Arguments& /*arguments*/) { return process.lacks("making links", -EPERM); }
+CallResult refuseLink(Process& process, const CallArguments& /*arguments*/) {
+  return process.unimplemented("making links", -EPERM);
+}
 
-Result makeFolderAt(Process& process, const Arguments& arguments) {
+CallResult makeFolderAt(Process& process, const CallArguments& arguments) {
   const Path path = pathAt(process, arguments[0], arguments[1]);
   const auto mode = static_cast<uint32_t>(arguments[2]);
   if (mode == S_IRWXU && nameIsMadeUp(process)) process.descriptors.markTemporary(path);
   return process.sandbox.makeFolder(path, mode);
 }
 
-Result unlinkAt(Process& process, const Arguments& arguments) {
+CallResult unlinkAt(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kRemoveFolder = 0x200;
   return process.sandbox.remove(pathAt(process, arguments[0], arguments[1]), (arguments[2] & kRemoveFolder) != 0);
 }
 
-Result renameWithFlags(Process& process, const Arguments& arguments) {
+CallResult renameWithFlags(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kNoReplace = 1;
-  if (arguments[4] > kNoReplace) return process.lacks("this form of renameat2", -EINVAL);
+  if (arguments[4] > kNoReplace) return process.unimplemented("this form of renameat2", -EINVAL);
   return process.sandbox.rename(pathAt(process, arguments[0], arguments[1]),
                                 pathAt(process, arguments[2], arguments[3]), arguments[4] != kNoReplace);
 }
 
-Result renameAt(Process& process, const Arguments& arguments) {
+CallResult renameAt(Process& process, const CallArguments& arguments) {
   return renameWithFlags(process, {arguments[0], arguments[1], arguments[2], arguments[3]});
 }
 
-Result enterFolder(Process& process, const Opened& found) {
+CallResult enterFolder(Process& process, const Opened& found) {
   if (!found.file || found.file->kind != FileKind::Folder) return found.file ? -ENOTDIR : found.error;
   process.descriptors.currentFolder = found.path;
   return 0;
 }
 
-Result changeFolder(Process& process, const Arguments& arguments) {
+CallResult changeFolder(Process& process, const CallArguments& arguments) {
   return enterFolder(process, findAt(process, Descriptors::kCurrentFolder, arguments[0]));
 }
 
-Result changeToOpenFolder(Process& process, const Arguments& arguments) {
+CallResult changeToOpenFolder(Process& process, const CallArguments& arguments) {
   return enterFolder(process, findOpen(process, arguments[0]));
 }
 
-Result currentFolder(Process& process, const Arguments& arguments) {
+CallResult currentFolder(Process& process, const CallArguments& arguments) {
   const std::string& name = process.descriptors.currentFolder.native();
   if (name.size() >= arguments[1]) return -ERANGE;
   process.guest.storeText(arguments[0], name);
   return std::ssize(name) + 1;
 }
 
-Result readFolder(Process& process, const Arguments& arguments) {
+CallResult readFolder(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kHeaderBytes = 19;
   const auto opened = process.descriptors.find(descriptorIn(arguments[0]));
   if (!opened || opened->file->kind != FileKind::Folder) return opened ? -ENOTDIR : -EBADF;
@@ -215,18 +227,18 @@ Result readFolder(Process& process, const Arguments& arguments) {
   for (; opened->offset < opened->entries.size(); ++opened->offset) {
     const auto& [name, kind, inode] = opened->entries[opened->offset];
     const uint64_t bytes = alignUp(kHeaderBytes + name.size() + 1, 8);
-    if (used + bytes > arguments[2]) return used != 0 ? static_cast<Result>(used) : -EINVAL;
+    if (used + bytes > arguments[2]) return used != 0 ? static_cast<CallResult>(used) : -EINVAL;
     const uint64_t out = arguments[1] + std::exchange(used, used + bytes);
     process.guest.storeEach(out, 8, {inode, opened->offset + 1, bytes | uint64_t{raw(kind)} << 16});
     process.guest.storeText(out + kHeaderBytes, name);
   }
-  return static_cast<Result>(used);
+  return static_cast<CallResult>(used);
 }
 
 /// An older call, which lacks the first argument of the one that replaced it, and its flags.
 template <auto Call, size_t Count>
-Result inCurrentFolder(Process& process, const Arguments& arguments) {
-  Arguments shifted{static_cast<uint64_t>(Descriptors::kCurrentFolder)};
+CallResult inCurrentFolder(Process& process, const CallArguments& arguments) {
+  CallArguments shifted{static_cast<uint64_t>(Descriptors::kCurrentFolder)};
   std::copy_n(arguments.begin(), Count, shifted.begin() + 1);
   return Call(process, shifted);
 }

@@ -33,7 +33,7 @@ PipeEnd::PipeEnd(std::shared_ptr<Buffer> buffer, bool writes)
 
 PipeEnd::~PipeEnd() { buffer_->hasBothEnds = false; }
 
-Result PipeEnd::read(uint64_t /*offset*/, std::span<uint8_t> buffer) {
+CallResult PipeEnd::read(uint64_t /*offset*/, std::span<uint8_t> buffer) {
   auto& pages = buffer_->pages;
   if (pages.empty() && !buffer.empty()) return buffer_->hasBothEnds ? -EAGAIN : 0;
   size_t done = 0;
@@ -46,10 +46,10 @@ Result PipeEnd::read(uint64_t /*offset*/, std::span<uint8_t> buffer) {
     pages.pop_front();
     buffer_->bytesRead = 0;
   }
-  return static_cast<Result>(done);
+  return static_cast<CallResult>(done);
 }
 
-Result PipeEnd::write(uint64_t /*offset*/, std::span<uint8_t> bytes) {
+CallResult PipeEnd::write(uint64_t /*offset*/, std::span<uint8_t> bytes) {
   if (!buffer_->hasBothEnds) return -EPIPE;
   auto& pages = buffer_->pages;
   size_t done = 0;
@@ -64,7 +64,7 @@ Result PipeEnd::write(uint64_t /*offset*/, std::span<uint8_t> bytes) {
     pages.emplace_back();
     append(std::min(bytes.size() - done, kPageBytes));
   }
-  return done != 0 ? static_cast<Result>(done) : -EAGAIN;
+  return done != 0 ? static_cast<CallResult>(done) : -EAGAIN;
 }
 
 uint16_t PipeEnd::events() const {
@@ -79,9 +79,9 @@ uint64_t PipeEnd::unreadBytes() const {
   return bytes - buffer_->bytesRead;
 }
 
-Result PipeEnd::capacity() const { return static_cast<Result>(buffer_->mostPages * kPageBytes); }
+CallResult PipeEnd::capacity() const { return static_cast<CallResult>(buffer_->mostPages * kPageBytes); }
 
-Result PipeEnd::setCapacity(uint64_t bytes) {
+CallResult PipeEnd::setCapacity(uint64_t bytes) {
   if (bytes > kLargestCapacity) return -EPERM;
   const size_t pages = std::bit_ceil(std::max<size_t>(bytes, kPageBytes)) / kPageBytes;
   if (pages < buffer_->pages.size()) return -EBUSY;

@@ -17,14 +17,14 @@ class PipeEnd final : public File {
   PipeEnd(std::shared_ptr<Buffer> buffer, bool writes);
   ~PipeEnd() override;
 
-  Result read(uint64_t offset, std::span<uint8_t> buffer) override;
-  Result write(uint64_t offset, std::span<uint8_t> bytes) override;
+  CallResult read(uint64_t offset, std::span<uint8_t> buffer) override;
+  CallResult write(uint64_t offset, std::span<uint8_t> bytes) override;
   uint16_t events() const override;
 
   uint64_t unreadBytes() const;
-  Result capacity() const;
+  CallResult capacity() const;
   /// Gives the new capacity.
-  Result setCapacity(uint64_t bytes);
+  CallResult setCapacity(uint64_t bytes);
 
  private:
   const std::shared_ptr<Buffer> buffer_;

@@ -31,7 +31,7 @@ struct Process {
   AddressSpace& memory;
   Threads& threads;
   Signals& signals;
-  Scheduler& scheduler;
+  ThreadScheduler& scheduler;
   /// The call that was just served waits for this, which can never come.
   std::optional<Notice> endlessWait;
   /// Where the dynamic loader is, if there is one.
@@ -50,7 +50,7 @@ struct Process {
   bool isHexagon() const { return program.architecture == image::Architecture::Hexagon; }
 
   /// Tells the user afterwards that this is not implemented, and gives the error for the guest.
-  Result lacks(const std::string& what, Result error = -ENOSYS) const;
+  CallResult unimplemented(const std::string& what, CallResult error = -ENOSYS) const;
 };
 
 }  // namespace stickler::host

@@ -7,7 +7,7 @@
 namespace stickler::host {
 namespace {
 
-Result systemName(Process& process, const Arguments& arguments) {
+CallResult systemName(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kFieldBytes = 65;
   constexpr std::array kMachines{"riscv32", "riscv64", "hexagon"};
   uint64_t out = arguments[0];
@@ -17,7 +17,7 @@ Result systemName(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result systemInformation(Process& process, const Arguments& arguments) {
+CallResult systemInformation(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kMemoryBytes = uint64_t{1} << 31;
   process.guest.storeEach(arguments[0], process.guest.wordBytes,
                           {0, 0, 0, 0, kMemoryBytes, kMemoryBytes, 0, 0, 0, 0, 1, 0, 0, 1});
@@ -25,7 +25,7 @@ Result systemInformation(Process& process, const Arguments& arguments) {
 }
 
 /// The pointers may be null. Of the limits that a guest sets, only that on open files is enforced.
-Result exchangeLimit(Process& process, uint64_t resource, uint64_t wanted, uint64_t old, unsigned bytes) {
+CallResult exchangeLimit(Process& process, uint64_t resource, uint64_t wanted, uint64_t old, unsigned bytes) {
   constexpr uint64_t kStack = 3, kOpenFiles = 7, kResources = 16;
   if (resource >= kResources) return -EINVAL;
   const uint64_t initial = resource == kStack       ? Process::kStackBytes
@@ -44,19 +44,19 @@ Result exchangeLimit(Process& process, uint64_t resource, uint64_t wanted, uint6
   return 0;
 }
 
-Result readLimit(Process& process, const Arguments& arguments) {
+CallResult readLimit(Process& process, const CallArguments& arguments) {
   return exchangeLimit(process, arguments[0], 0, arguments[1], process.guest.wordBytes);
 }
 
-Result setLimit(Process& process, const Arguments& arguments) {
+CallResult setLimit(Process& process, const CallArguments& arguments) {
   return exchangeLimit(process, arguments[0], arguments[1], 0, process.guest.wordBytes);
 }
 
-Result exchangeWideLimit(Process& process, const Arguments& arguments) {
+CallResult exchangeWideLimit(Process& process, const CallArguments& arguments) {
   return exchangeLimit(process, arguments[1], arguments[2], arguments[3], 8);
 }
 
-Result randomBytes(Process& process, const Arguments& arguments) {
+CallResult randomBytes(Process& process, const CallArguments& arguments) {
   return process.descriptors.random->read(0, process.guest.writable(arguments[0], arguments[1]));
 }
 
@@ -64,11 +64,12 @@ Result randomBytes(Process& process, const Arguments& arguments) {
 uint64_t probedExtensions(const machine::HartTraits& traits) {
   // In the order of their bits. "d" stands for F and D together.
   constexpr std::string_view kExtensions[] = {
-      "d",      "c",       "v",      "zba",    "zbb",    "zbs",    "zicboz",      "zbc",    "zbkb",   "zbkc",
-      "zbkx",   "zknd",    "zkne",   "zknh",   "zksed",  "zksh",   "zkt",         "zvbb",   "zvbc",   "zvkb",
-      "zvkg",   "zvkned",  "zvknha", "zvknhb", "zvksed", "zvksh",  "zvkt",        "zfh",    "zfhmin", "zihintntl",
-      "zvfh",   "zvfhmin", "zfa",    "ztso",   "zacas",  "zicond", "zihintpause", "zve32x", "zve32f", "zve64x",
-      "zve64f", "zve64d",  "zimop",  "zca",    "zcb",    "zcd",    "zcf",         "zcmop",  "zawrs"};
+      "d",      "c",       "v",       "zba",      "zbb",      "zbs",    "zicboz",      "zbc",    "zbkb",   "zbkc",
+      "zbkx",   "zknd",    "zkne",    "zknh",     "zksed",    "zksh",   "zkt",         "zvbb",   "zvbc",   "zvkb",
+      "zvkg",   "zvkned",  "zvknha",  "zvknhb",   "zvksed",   "zvksh",  "zvkt",        "zfh",    "zfhmin", "zihintntl",
+      "zvfh",   "zvfhmin", "zfa",     "ztso",     "zacas",    "zicond", "zihintpause", "zve32x", "zve32f", "zve64x",
+      "zve64f", "zve64d",  "zimop",   "zca",      "zcb",      "zcd",    "zcf",         "zcmop",  "zawrs",  "supm",
+      "zicntr", "zihpm",   "zfbfmin", "zvfbfmin", "zvfbfwma", "zicbom", "zaamo",       "zalrsc", "zabha"};
   uint64_t bits = 0;
   for (size_t bit = 0; bit < std::size(kExtensions); ++bit) {
     if (std::ranges::count(traits.extensions, kExtensions[bit]) != 0) bits |= uint64_t{1} << bit;
@@ -76,11 +77,11 @@ uint64_t probedExtensions(const machine::HartTraits& traits) {
   return bits;
 }
 
-Result probeHardware(Process& process, const Arguments& arguments) {
+CallResult probeHardware(Process& process, const CallArguments& arguments) {
   enum : uint8_t { BaseBehaviour = 3, Extensions, MisalignedSpeed, ZeroedBlockBytes };
   constexpr uint64_t kPairBytes = 16, kMostPairs = 1U << 16, kHasIma = 1, kZicboz = 1U << 6, kZeroedBytes = 64;
-  if (process.isHexagon()) return process.lacks("system call 258");
-  if (arguments[4] != 0) return process.lacks("this form of riscv_hwprobe", -EINVAL);
+  if (process.isHexagon()) return process.unimplemented("system call 258");
+  if (arguments[4] != 0) return process.unimplemented("this form of riscv_hwprobe", -EINVAL);
   if (arguments[1] > kMostPairs) return -EINVAL;
   const uint64_t extensions = probedExtensions(process.guest.hart.traits());
   for (uint64_t index = 0; index < arguments[1]; ++index) {
@@ -95,21 +96,21 @@ Result probeHardware(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result refuseSocket(Process& process, const Arguments& /*arguments*/) {
+CallResult refuseSocket(Process& process, const CallArguments& /*arguments*/) {
   addNotice(process.notices, {"the guest asked for a socket, and was refused", "", Notice::Kind::RefusedSocket});
   return -EACCES;
 }
 
 constexpr SystemCall kProcessCalls[] = {
-    {"getpid", answer<kProcessId>}, {"getpgid", answer<kProcessId>},
-    {"getsid", answer<kProcessId>}, {"getppid", answer<1>},
-    {"getuid", answer<kUserId>},    {"geteuid", answer<kUserId>},
-    {"getgid", answer<kUserId>},    {"getegid", answer<kUserId>},
-    {"getgroups", answer<0>},       {"uname", systemName},
-    {"sysinfo", systemInformation}, {"getrlimit", readLimit},
-    {"setrlimit", setLimit},        {"prlimit64", exchangeWideLimit},
-    {"getrandom", randomBytes},     {"riscv_hwprobe", probeHardware},
-    {"socket", refuseSocket},       {"socketpair", refuseSocket},
+    {"getpid", returns<kProcessId>}, {"getpgid", returns<kProcessId>},
+    {"getsid", returns<kProcessId>}, {"getppid", returns<1>},
+    {"getuid", returns<kUserId>},    {"geteuid", returns<kUserId>},
+    {"getgid", returns<kUserId>},    {"getegid", returns<kUserId>},
+    {"getgroups", returns<0>},       {"uname", systemName},
+    {"sysinfo", systemInformation},  {"getrlimit", readLimit},
+    {"setrlimit", setLimit},         {"prlimit64", exchangeWideLimit},
+    {"getrandom", randomBytes},      {"riscv_hwprobe", probeHardware},
+    {"socket", refuseSocket},        {"socketpair", refuseSocket},
 };
 
 }  // namespace

@@ -24,12 +24,12 @@ void RegularFile::offerHostFile(Descriptor descriptor, bool isWritable) {
   isWritable_ = isWritable;
 }
 
-Result RegularFile::makePrivate(bool keepsContents) {
+CallResult RegularFile::makePrivate(bool keepsContents) {
   if (isPrivate_) return 0;
   const uint64_t kept = keepsContents ? size() : 0;
   if (kept > *quota_) return -ENOSPC;
   bytes_.resize(kept);
-  if (const Result count = kept != 0 ? read(0, bytes_) : 0; count < 0) return count;
+  if (const CallResult count = kept != 0 ? read(0, bytes_) : 0; count < 0) return count;
   *quota_ -= size_ = kept;
   descriptor_ = Descriptor();
   isPrivate_ = isWritable_ = true;
@@ -37,7 +37,7 @@ Result RegularFile::makePrivate(bool keepsContents) {
   return 0;
 }
 
-Result RegularFile::makeMappable() {
+CallResult RegularFile::makeMappable() {
   if (descriptor_) return 0;
   Descriptor memory(memfd_create("guest file", MFD_CLOEXEC));
   if (!memory || ::write(memory.number(), bytes_.data(), bytes_.size()) != std::ssize(bytes_)) return -ENOMEM;
@@ -51,17 +51,17 @@ uint64_t RegularFile::size() const {
   return !isPrivate_ && descriptor_ && fstat(descriptor_.number(), &status) == 0 ? status.st_size : size_;
 }
 
-Result RegularFile::read(uint64_t offset, std::span<uint8_t> buffer) {
+CallResult RegularFile::read(uint64_t offset, std::span<uint8_t> buffer) {
   if (descriptor_)
     return resultOf(pread(descriptor_.number(), buffer.data(), buffer.size(), static_cast<off_t>(offset)));
   const auto rest = std::span(bytes_).subspan(std::min(offset, bytes_.size()));
   return std::ranges::copy(rest.first(std::min(rest.size(), buffer.size())), buffer.begin()).out - buffer.begin();
 }
 
-Result RegularFile::write(uint64_t offset, std::span<uint8_t> bytes) {
+CallResult RegularFile::write(uint64_t offset, std::span<uint8_t> bytes) {
   if (offset > INT64_MAX) return -EINVAL;
   if (const uint64_t end = offset + bytes.size(); end > size_) {
-    if (const Result grown = isPrivate_ ? resize(end) : 0; grown < 0) return grown;
+    if (const CallResult grown = isPrivate_ ? resize(end) : 0; grown < 0) return grown;
     size_ = end;
     ++version_;
   }
@@ -71,7 +71,7 @@ Result RegularFile::write(uint64_t offset, std::span<uint8_t> bytes) {
   return std::ssize(bytes);
 }
 
-Result RegularFile::resize(uint64_t size) {
+CallResult RegularFile::resize(uint64_t size) {
   if (size > INT64_MAX) return -EINVAL;
   if (isPrivate_ && size > size_ + *quota_) return -ENOSPC;
   ++version_;

@@ -19,14 +19,14 @@ class RegularFile final : public File {
 
   /// It stands for a file of the host's that need not be open yet.
   void describeHostFile(uint64_t size);
-  /// The descriptor is kept, unless the file has one that is as good.
+  /// The descriptor is kept, unless the file already has one with at least this access.
   void offerHostFile(Descriptor descriptor, bool isWritable);
   /// Takes a copy of the host's file, which must be open if its contents are to be kept.
-  Result makePrivate(bool keepsContents);
+  CallResult makePrivate(bool keepsContents);
   bool isPrivate() const { return isPrivate_; }
 
   /// Makes sure that there is a descriptor, through which the host can map the contents.
-  Result makeMappable();
+  CallResult makeMappable();
   /// -1 if there is none.
   int hostDescriptor() const { return descriptor_.number(); }
   bool isWritable() const { return isWritable_; }
@@ -34,9 +34,9 @@ class RegularFile final : public File {
   uint64_t version() const { return version_; }
 
   uint64_t size() const override;
-  Result read(uint64_t offset, std::span<uint8_t> buffer) override;
-  Result write(uint64_t offset, std::span<uint8_t> bytes) override;
-  Result resize(uint64_t size) override;
+  CallResult read(uint64_t offset, std::span<uint8_t> buffer) override;
+  CallResult write(uint64_t offset, std::span<uint8_t> bytes) override;
+  CallResult resize(uint64_t size) override;
 
  private:
   const Quota quota_;
@@ -45,7 +45,8 @@ class RegularFile final : public File {
   uint64_t size_ = 0;
   uint64_t version_ = 0;
   Descriptor descriptor_;
-  /// The contents of a private file that has no descriptor. The host allows too few of those to give each one.
+  /// The contents of a private file that has no descriptor. The host's limit on descriptors is too low to give every
+  /// file one.
   std::vector<uint8_t> bytes_;
 };
 

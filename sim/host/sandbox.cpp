@@ -24,7 +24,7 @@ Path withoutLastSlash(const Path& path) { return path.has_filename() ? path : pa
 
 bool writes(uint32_t flags) { return (flags & (kOpenWriteOnly | kOpenReadWrite | kOpenTruncate)) != 0; }
 
-Opened failure(Result error) { return {.error = error}; }
+Opened failure(CallResult error) { return {.error = error}; }
 
 }  // namespace
 
@@ -75,7 +75,7 @@ Sandbox::Place Sandbox::inspect(const Path& path) {
   return {path, zone, 0, file, S_ISLNK(status.st_mode)};
 }
 
-/// Nothing if the guest's private changes do not decide it. Nothing of the host's shows in a private folder.
+/// Looks the path up among the guest's private changes. A private folder hides all of the host's files beneath it.
 std::optional<Sandbox::Place> Sandbox::locatePrivate(const Path& path) {
   if (const auto found = private_.find(path); found != private_.end() && found->second) return inspect(path);
   for (Path above = path; above.has_relative_path();) {
@@ -93,9 +93,17 @@ Sandbox::Place Sandbox::locate(const Path& path, bool followsLink, bool onlyAsks
   if (path.native().size() >= PATH_MAX || path.filename().native().size() > NAME_MAX) return {.error = -ENAMETOOLONG};
   const Path normal = withoutLastSlash(path.lexically_normal());
   if (std::optional<Place> place = locatePrivate(normal)) return *place;
+  if (Zones::isKernelPath(normal) && zones_.at(normal) < Zone::Readable) {
+    if (!onlyAsks) {
+      addNotice(notices_,
+                {fmt::format("the file '{}' is not implemented; the guest got ENOENT", printable(normal.string())), "",
+                 Notice::Kind::UnknownCall});
+    }
+    return {.error = -ENOENT};
+  }
   if (const std::optional<Path> system = zones_.findInSysroot(path)) return inspect(*system);
 
-  // The host resolves every link, and the result is judged, so no link leads out.
+  // The zone is that of the path with every link resolved, so no link leads out of the sandbox.
   std::error_code error;
   const Path given = withoutLastSlash(path);
   const bool namesFolder = given.filename() == "." || given.filename() == "..";
@@ -103,10 +111,10 @@ Sandbox::Place Sandbox::locate(const Path& path, bool followsLink, bool onlyAsks
   const bool exists = !error;
   if (!namesFolder && (!exists || !followsLink)) real = fs::canonical(given.parent_path(), error) / given.filename();
   Place place = inspect(error ? normal : real);
-  // What the host has out of the guest's sight must not show in the error.
+  // The error must not reveal what the host has outside the sandbox.
   if (place.zone == Zone::Scratch && !place.file && place.path.parent_path() != Zones::kScratch) place.error = -ENOENT;
   if (error && place.zone >= Zone::Sysroot) place.error = -error.value();
-  // A link that is still there leads nowhere yet, and must not make a file at its far end.
+  // The link dangles, and O_CREAT must not create its target.
   if (followsLink && place.isLink) place.error = -ENOENT;
 
   const bool isHidden =
@@ -119,7 +127,7 @@ Sandbox::Place Sandbox::locate(const Path& path, bool followsLink, bool onlyAsks
   return place;
 }
 
-Result Sandbox::setPrivate(const Path& path, std::shared_ptr<File> file) {
+CallResult Sandbox::setPrivate(const Path& path, std::shared_ptr<File> file) {
   if (private_.size() >= kPrivateEntries) return -ENOSPC;
   private_[path] = std::move(file);
   return 0;
@@ -147,7 +155,7 @@ Opened Sandbox::open(const Path& path, uint32_t flags, uint32_t mode) {
     return creates || writes(flags) ? failure(-EISDIR) : Opened{place.file, 0, place.path};
   }
   if ((flags & kOpenFolder) != 0 || !path.has_filename()) return failure(-ENOTDIR);
-  const Result error = openContents(place, flags);
+  const CallResult error = openContents(place, flags);
   return error == 0 ? Opened{place.file, 0, place.path} : failure(error);
 }
 
@@ -157,7 +165,7 @@ Opened Sandbox::create(const Place& place, uint32_t flags, uint32_t mode) {
   if (place.zone != Zone::Writable) {
     const std::shared_ptr<File> file = makeNamelessFile(mode);
     file->links = 1;
-    const Result error = setPrivate(place.path, file);
+    const CallResult error = setPrivate(place.path, file);
     return error == 0 ? Opened{file, 0, place.path} : failure(error);
   }
   Descriptor descriptor(::open(place.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, masked(mode)));
@@ -169,7 +177,7 @@ Opened Sandbox::create(const Place& place, uint32_t flags, uint32_t mode) {
   return {file, 0, place.path};
 }
 
-Result Sandbox::openContents(const Place& place, uint32_t flags) {
+CallResult Sandbox::openContents(const Place& place, uint32_t flags) {
   auto& file = static_cast<RegularFile&>(*place.file);
   const bool truncates = (flags & kOpenTruncate) != 0, isReal = place.zone == Zone::Writable;
   if (writes(flags) && place.zone == Zone::Sysroot) return -EROFS;
@@ -182,19 +190,19 @@ Result Sandbox::openContents(const Place& place, uint32_t flags) {
     if (!descriptor) return -errno;
     file.offerHostFile(std::move(descriptor), isWritable);
     if (!isReal && writes(flags)) {
-      if (const Result error = file.makePrivate(!truncates); error != 0) return error;
+      if (const CallResult error = file.makePrivate(!truncates); error != 0) return error;
       changed_.emplace(place.file, place.path);
     }
   }
   return truncates ? file.resize(0) : 0;
 }
 
-Result Sandbox::makeFolder(const Path& path, uint32_t mode) {
+CallResult Sandbox::makeFolder(const Path& path, uint32_t mode) {
   const Place place = locate(path, false);
   if (place.error != 0 || place.file) return place.error != 0 ? place.error : -EEXIST;
   if (place.zone == Zone::Sysroot) return -EROFS;
   if (place.zone == Zone::Writable) {
-    const Result result = resultOf(mkdir(place.path.c_str(), masked(mode)));
+    const CallResult result = resultOf(mkdir(place.path.c_str(), masked(mode)));
     if (result == 0 && umask_) chmod(place.path.c_str(), masked(mode));
     return result;
   }
@@ -211,14 +219,14 @@ void Sandbox::dropLink(const Place& place) {
     std::erase_if(hostFiles_, [&](const auto& entry) { return entry.second.inode == place.file->inode; });
 }
 
-Result Sandbox::remove(const Path& path, bool isFolder) {
+CallResult Sandbox::remove(const Path& path, bool isFolder) {
   const Place place = locate(path, false);
   if (place.error != 0 || !place.file) return place.error != 0 ? place.error : -ENOENT;
   if (place.zone == Zone::Sysroot) return -EROFS;
   if (isFolder != place.isFolder()) return isFolder ? -ENOTDIR : -EISDIR;
   if (isFolder && !list(place.path).empty()) return -ENOTEMPTY;
   if (zones_.isPinned(place.path)) return -EBUSY;
-  Result result = 0;
+  CallResult result = 0;
   if (place.zone == Zone::Writable) {
     result = resultOf(::remove(place.path.c_str()));
   } else if (private_.erase(place.path); inspect(place.path).file) {
@@ -228,7 +236,7 @@ Result Sandbox::remove(const Path& path, bool isFolder) {
   return result;
 }
 
-Result Sandbox::rename(const Path& from, const Path& to, bool replaces) {
+CallResult Sandbox::rename(const Path& from, const Path& to, bool replaces) {
   const Place source = locate(from, false);
   const Place target = locate(to, false);
   if (source.error != 0 || target.error != 0) return source.error != 0 ? source.error : target.error;
@@ -239,13 +247,13 @@ Result Sandbox::rename(const Path& from, const Path& to, bool replaces) {
   if (zones_.isPinned(source.path) || zones_.isPinned(target.path)) return -EBUSY;
   // Programs answer this error by copying.
   if ((source.zone == Zone::Writable) != (target.zone == Zone::Writable)) return -EXDEV;
-  const Result result = source.zone == Zone::Writable ? resultOf(::rename(source.path.c_str(), target.path.c_str()))
-                                                      : renamePrivate(source, target);
+  const CallResult result = source.zone == Zone::Writable ? resultOf(::rename(source.path.c_str(), target.path.c_str()))
+                                                          : renamePrivate(source, target);
   if (result == 0) dropLink(target);
   return result;
 }
 
-Result Sandbox::renamePrivate(const Place& source, const Place& target) {
+CallResult Sandbox::renamePrivate(const Place& source, const Place& target) {
   if (isUnder(target.path, source.path)) return -EINVAL;
   if (isUnder(source.path, target.path)) return -ENOTEMPTY;
   if (target.file && source.isFolder() != target.isFolder()) return source.isFolder() ? -ENOTDIR : -EISDIR;
@@ -254,7 +262,7 @@ Result Sandbox::renamePrivate(const Place& source, const Place& target) {
   if (!private_.contains(source.path)) {
     if (source.isFolder() || source.isLink) return -EXDEV;
     auto& file = static_cast<RegularFile&>(*source.file);
-    Result error = openContents(source, 0);
+    CallResult error = openContents(source, 0);
     if (error == 0) error = file.makePrivate(true);
     if (error != 0) return error;
     changed_.emplace(source.file, target.path);
@@ -273,12 +281,12 @@ Result Sandbox::renamePrivate(const Place& source, const Place& target) {
   return 0;
 }
 
-Result Sandbox::changeMode(const std::shared_ptr<File>& file, const Path& path, uint32_t mode) {
+CallResult Sandbox::changeMode(const std::shared_ptr<File>& file, const Path& path, uint32_t mode) {
   const auto regular = std::dynamic_pointer_cast<RegularFile>(file);
   const Zone zone = path.empty() || (regular && regular->isPrivate()) ? Zone::Scratch : zones_.at(path);
   if (zone == Zone::Forbidden || zone == Zone::Sysroot) return zone == Zone::Sysroot ? -EROFS : -EPERM;
   if (zone == Zone::Writable) {
-    // A guest makes no set-user-ID file on the host. Its path may have changed hands since it was opened.
+    // A guest makes no set-user-ID file on the host. The path may name another file by now.
     mode &= ACCESSPERMS;
     const bool isOpen = regular && regular->hostDescriptor() >= 0;
     if (!isOpen && inspect(path).file != file) return -ENOENT;
@@ -303,7 +311,13 @@ std::map<std::string, std::shared_ptr<File>> Sandbox::list(const Path& folder) {
   }
   std::map<std::string, std::shared_ptr<File>> entries;
   for (const Path& path : paths) {
-    if (std::shared_ptr<File> file = inspect(path).file) entries[path.filename()] = std::move(file);
+    Place place = inspect(path);
+    // An entry must have the type that stat gives it, or else glob and nftw pass over a link to a folder.
+    if (place.isLink) {
+      const Path target = fs::canonical(path, error);
+      if (Place linked = error ? Place{} : inspect(target); linked.file) place = std::move(linked);
+    }
+    if (place.file) entries[path.filename()] = std::move(place.file);
   }
   return entries;
 }

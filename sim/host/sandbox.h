@@ -28,7 +28,7 @@ enum OpenFlag : uint32_t {
 struct Opened {
   /// Null if `error` is not 0.
   std::shared_ptr<File> file;
-  Result error = 0;
+  CallResult error = 0;
   /// With no symbolic link in it.
   Path path;
 };
@@ -50,11 +50,11 @@ class Sandbox {
   /// The file can tell its status, but cannot be read.
   Opened find(const Path& path);
   Opened open(const Path& path, uint32_t flags, uint32_t mode = kDefaultMode);
-  Result makeFolder(const Path& path, uint32_t mode);
-  Result remove(const Path& path, bool isFolder);
-  Result rename(const Path& from, const Path& to, bool replaces = true);
+  CallResult makeFolder(const Path& path, uint32_t mode);
+  CallResult remove(const Path& path, bool isFolder);
+  CallResult rename(const Path& from, const Path& to, bool replaces = true);
   /// `path` is where the file was found.
-  Result changeMode(const std::shared_ptr<File>& file, const Path& path, uint32_t mode);
+  CallResult changeMode(const std::shared_ptr<File>& file, const Path& path, uint32_t mode);
   std::map<std::string, std::shared_ptr<File>> list(const Path& folder);
 
   /// Tells the user of the files that will be lost.
@@ -65,7 +65,7 @@ class Sandbox {
   struct Place {
     Path path;
     Zone zone{};
-    Result error = 0;
+    CallResult error = 0;
     std::shared_ptr<File> file;
     bool isLink = false;
 
@@ -77,14 +77,14 @@ class Sandbox {
     std::weak_ptr<File> file;
   };
 
-  /// A guest that only asks whether a file exists loses nothing if it cannot reach one that does not.
+  /// With `onlyAsks`, as for stat, a forbidden path gets a note only if the host has a file there.
   Place locate(const Path& path, bool followsLink = true, bool onlyAsks = false);
   std::optional<Place> locatePrivate(const Path& path);
   Place inspect(const Path& path);
   Opened create(const Place& place, uint32_t flags, uint32_t mode);
-  Result openContents(const Place& place, uint32_t flags);
-  Result setPrivate(const Path& path, std::shared_ptr<File> file);
-  Result renamePrivate(const Place& source, const Place& target);
+  CallResult openContents(const Place& place, uint32_t flags);
+  CallResult setPrivate(const Path& path, std::shared_ptr<File> file);
+  CallResult renamePrivate(const Place& source, const Place& target);
   void dropLink(const Place& place);
   uint32_t masked(uint32_t mode) const { return mode & 0777 & ~umask_.value_or(022); }
 

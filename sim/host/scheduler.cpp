@@ -9,7 +9,7 @@ bool canRun(const Thread& thread) { return !thread.hasExited && !thread.wait; }
 
 }  // namespace
 
-Thread* Scheduler::startThread() {
+Thread* ThreadScheduler::startThread() {
   if (!line_ || threads_.all.size() >= kMostThreads) return nullptr;
   const Thread& parent = *threads_.current;
   return &threads_.all.emplace_back(Thread{.id = ++lastId_,
@@ -19,7 +19,7 @@ Thread* Scheduler::startThread() {
                                            .blockedSignals = parent.blockedSignals});
 }
 
-void Scheduler::exitThread(int status) {
+void ThreadScheduler::exitThread(int status) {
   if (threads_.current->id == kProcessId) firstThreadStatus_ = status;
   if (threads_.all.size() == 1) {
     guest_.machine.exit(firstThreadStatus_);
@@ -28,12 +28,12 @@ void Scheduler::exitThread(int status) {
   }
 }
 
-Result Scheduler::wait(Wait wait) {
+CallResult ThreadScheduler::wait(BlockedCall wait) {
   threads_.current->wait = std::move(wait);
   return 0;
 }
 
-void Scheduler::finishCall(Result result) {
+void ThreadScheduler::finishCall(CallResult result) {
   Thread& thread = *threads_.current;
   const bool faulted = guest_.takeFault();
   if (!thread.wait) {
@@ -43,7 +43,7 @@ void Scheduler::finishCall(Result result) {
   }
 }
 
-Result Scheduler::waitOnFutex(uint64_t address, uint32_t bits, std::optional<uint64_t> deadline) {
+CallResult ThreadScheduler::waitOnFutex(uint64_t address, uint32_t bits, std::optional<uint64_t> deadline) {
   futexWaiters_.push_back({threads_.current, address, bits});
   return wait({.purpose = "for a lock or another thread",
                .deadline = deadline,
@@ -51,7 +51,7 @@ Result Scheduler::waitOnFutex(uint64_t address, uint32_t bits, std::optional<uin
                .restarts = !deadline});
 }
 
-Result Scheduler::wakeFutex(uint64_t address, uint64_t most, uint32_t bits) {
+CallResult ThreadScheduler::wakeFutex(uint64_t address, uint64_t most, uint32_t bits) {
   std::vector<Thread*> woken;
   for (const FutexWaiter& waiter : futexWaiters_) {
     if (woken.size() < most && waiter.address == address && (waiter.bits & bits) != 0) woken.push_back(waiter.thread);
@@ -60,22 +60,22 @@ Result Scheduler::wakeFutex(uint64_t address, uint64_t most, uint32_t bits) {
   return std::ssize(woken);
 }
 
-Result Scheduler::moveFutexWaiters(uint64_t from, uint64_t to, uint64_t most) {
+CallResult ThreadScheduler::moveFutexWaiters(uint64_t from, uint64_t to, uint64_t most) {
   uint64_t moved = 0;
   for (FutexWaiter& waiter : futexWaiters_) {
     if (moved == most || waiter.address != from) continue;
     waiter.address = to;
     ++moved;
   }
-  return static_cast<Result>(moved);
+  return static_cast<CallResult>(moved);
 }
 
-void Scheduler::endWait(Thread& thread, Result result) {
-  const Wait wait = *std::exchange(thread.wait, std::nullopt);
+void ThreadScheduler::endWait(Thread& thread, CallResult result) {
+  const BlockedCall wait = *std::exchange(thread.wait, std::nullopt);
   std::erase_if(futexWaiters_, [&](const FutexWaiter& waiter) { return waiter.thread == &thread; });
   if (wait.finish) result = wait.finish(result);
   if (guest_.takeFault()) result = -EFAULT;
-  // A call's own mask stays only for the handler that interrupts it.
+  // The temporary mask of ppoll or sigsuspend stays until the interrupting handler has been entered.
   if (result != -EINTR) Signals::restoreMask(thread);
   if (result == -EINTR && wait.restarts && signals_.restartsCall(thread)) {
     (&thread == threads_.current ? guest_.machine.state : thread.context).pc = thread.callAddress;
@@ -84,11 +84,11 @@ void Scheduler::endWait(Thread& thread, Result result) {
   }
 }
 
-void Scheduler::pollWaits() {
+void ThreadScheduler::pollWaits() {
   signals_.route();
   for (Thread& thread : threads_.all) {
     if (!thread.wait) continue;
-    std::optional<Result> result = thread.wait->attempt ? thread.wait->attempt() : std::nullopt;
+    std::optional<CallResult> result = thread.wait->attempt ? thread.wait->attempt() : std::nullopt;
     if (guest_.takeFault()) result = -EFAULT;
     if (!result && signals_.interrupts(thread)) result = -EINTR;
     if (!result && thread.wait->deadline && guest_.uptime() >= *thread.wait->deadline)
@@ -97,7 +97,7 @@ void Scheduler::pollWaits() {
   }
 }
 
-Thread* Scheduler::nextToRun() {
+Thread* ThreadScheduler::nextToRun() {
   if (!yields_ && canRun(*threads_.current)) return threads_.current;
   auto& all = threads_.all;
   const auto current = std::ranges::find(all, threads_.current->id, &Thread::id);
@@ -106,7 +106,7 @@ Thread* Scheduler::nextToRun() {
   return next != all.end() ? &*next : nullptr;
 }
 
-std::optional<uint64_t> Scheduler::earliestDeadline() const {
+std::optional<uint64_t> ThreadScheduler::earliestDeadline() const {
   std::optional<uint64_t> earliest;
   for (const Thread& thread : threads_.all) {
     if (thread.wait && thread.wait->deadline)
@@ -116,15 +116,15 @@ std::optional<uint64_t> Scheduler::earliestDeadline() const {
 }
 
 /// False if nothing more is going to happen.
-bool Scheduler::idle() {
-  const std::optional<uint64_t> deadline = earliestDeadline(), alarm = signals_.audibleAlarm();
-  const bool rings = alarm && *alarm < deadline.value_or(UINT64_MAX);
-  guest_.sleepUntil(rings ? *alarm : deadline.value_or(0));
-  if (rings) signals_.ringAlarm();
-  return rings || deadline;
+bool ThreadScheduler::idle() {
+  const std::optional<uint64_t> deadline = earliestDeadline(), alarm = signals_.deliverableAlarm();
+  const bool expires = alarm && *alarm < deadline.value_or(UINT64_MAX);
+  guest_.sleepUntil(expires ? *alarm : deadline.value_or(0));
+  if (expires) signals_.expireAlarm();
+  return expires || deadline;
 }
 
-void Scheduler::switchTo(Thread& thread) {
+void ThreadScheduler::switchTo(Thread& thread) {
   Thread& previous = *std::exchange(threads_.current, &thread);
   if (&previous != &thread) {
     previous.context = guest_.machine.state;
@@ -134,7 +134,7 @@ void Scheduler::switchTo(Thread& thread) {
   std::erase_if(threads_.all, [](const Thread& each) { return each.hasExited; });
 }
 
-Notice Scheduler::reportDeadlock() {
+Notice ThreadScheduler::reportDeadlock() {
   if (threads_.current->hasExited) switchTo(*std::ranges::find(threads_.all, false, &Thread::hasExited));
   Thread& thread = *threads_.current;
   const Notice notice{thread.wait->purpose,
@@ -145,7 +145,7 @@ Notice Scheduler::reportDeadlock() {
   return notice;
 }
 
-std::optional<Notice> Scheduler::dispatch() {
+std::optional<Notice> ThreadScheduler::dispatch() {
   if (guest_.machine.exitStatus()) {
     switchTo(*threads_.current);
     return std::nullopt;
@@ -166,21 +166,21 @@ std::optional<Notice> Scheduler::dispatch() {
   return std::nullopt;
 }
 
-void Scheduler::driveLine() {
+void ThreadScheduler::driveLine() {
   if (!line_) return;
   const bool isContended = std::ranges::count_if(threads_.all, canRun) > 1;
   sliceEnd_ = isContended ? std::min(sliceEnd_, guest_.machine.state.cycles + kSliceCycles) : kNever;
   const auto cycleAt = [&](std::optional<uint64_t> time) { return time ? guest_.cycleAt(*time) : kNever; };
   preemption_ = isContended ? sliceEnd_ : cycleAt(earliestDeadline());
-  guest_.machine.interrupts.raiseFrom(*line_, std::min(preemption_, cycleAt(signals_.audibleAlarm())));
+  guest_.machine.interrupts.raiseFrom(*line_, std::min(preemption_, cycleAt(signals_.deliverableAlarm())));
 }
 
-/// A replay brings the interrupt at another time than the line does, so this asks what is due first, and not what is
-/// due now.
-void Scheduler::interrupt() {
-  const std::optional<uint64_t> alarm = signals_.audibleAlarm();
+/// A comparison replays the interrupt at another cycle in the candidate. So this serves what is due next, whether or
+/// not its time has come.
+void ThreadScheduler::interrupt() {
+  const std::optional<uint64_t> alarm = signals_.deliverableAlarm();
   if (alarm ? guest_.cycleAt(*alarm) <= preemption_ : !hasStartedThreads()) {
-    signals_.ringAlarm();
+    signals_.expireAlarm();
   } else {
     if (sliceEnd_ == kNever) guest_.sleepUntil(earliestDeadline().value_or(0));
     yields_ = true;
@@ -188,7 +188,7 @@ void Scheduler::interrupt() {
   dispatch();
 }
 
-bool Scheduler::skipToInterrupt() {
+bool ThreadScheduler::skipToInterrupt() {
   const Cycles due = line_ ? guest_.machine.interrupts.earliest(1U << *line_) : kNever;
   if (due != kNever) guest_.machine.state.cycles = std::max(guest_.machine.state.cycles, due);
   return due != kNever;

@@ -12,13 +12,13 @@ namespace stickler::host {
 /// slice, so the schedule follows from the program and the model alone.
 ///
 /// The alarm and the end of a slice break into running code by an interrupt line. A comparison can then replay them.
-class Scheduler {
+class ThreadScheduler {
  public:
   static constexpr uint64_t kSliceCycles = 1'000'000;
   static constexpr size_t kMostThreads = 1024;
 
   /// Without a line, there can be no second thread.
-  Scheduler(Guest& guest, Threads& threads, Signals& signals, std::optional<unsigned> line)
+  ThreadScheduler(Guest& guest, Threads& threads, Signals& signals, std::optional<unsigned> line)
       : guest_(guest), threads_(threads), signals_(signals), line_(line) {}
 
   /// Adds a copy of the running thread. Null if there can be no more.
@@ -27,17 +27,17 @@ class Scheduler {
   /// The last one ends the program.
   void exitThread(int status);
 
-  /// For the running thread's call, which should give what this gives.
-  Result wait(Wait wait);
+  /// Blocks the running thread's system call, which should return this result.
+  CallResult wait(BlockedCall wait);
   /// Gives the running thread its call's result, unless the call waits.
-  void finishCall(Result result);
+  void finishCall(CallResult result);
   void yield() { yields_ = true; }
 
   /// A futex's waiters are woken in the order in which they came.
-  Result waitOnFutex(uint64_t address, uint32_t bits, std::optional<uint64_t> deadline);
+  CallResult waitOnFutex(uint64_t address, uint32_t bits, std::optional<uint64_t> deadline);
   /// These give how many waiters there were, up to `most`.
-  Result wakeFutex(uint64_t address, uint64_t most, uint32_t bits = UINT32_MAX);
-  Result moveFutexWaiters(uint64_t from, uint64_t to, uint64_t most);
+  CallResult wakeFutex(uint64_t address, uint64_t most, uint32_t bits = UINT32_MAX);
+  CallResult moveFutexWaiters(uint64_t from, uint64_t to, uint64_t most);
 
   /// Chooses the thread that goes on, letting time pass if need be, and enters its signal handlers. If none ever can,
   /// this gives what one of them waits for, and leaves that thread about to make its call again.
@@ -59,7 +59,7 @@ class Scheduler {
     uint32_t bits;
   };
 
-  void endWait(Thread& thread, Result result);
+  void endWait(Thread& thread, CallResult result);
   void pollWaits();
   Thread* nextToRun();
   std::optional<uint64_t> earliestDeadline() const;
@@ -75,7 +75,7 @@ class Scheduler {
   bool yields_ = false;
   /// A slice starts once another thread is ready to run.
   Cycles sliceEnd_ = kNever;
-  /// That, or when another thread's sleep ends.
+  /// The end of the slice, or else of another thread's sleep.
   Cycles preemption_ = kNever;
   std::list<FutexWaiter> futexWaiters_;
 };

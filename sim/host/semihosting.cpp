@@ -54,14 +54,14 @@ bool hasPicolibcStart(const image::Program& program) {
 
 }  // namespace
 
-Result Semihosting::serve(uint64_t operation, uint64_t parameter) {
-  Result result = perform(operation, parameter);
+CallResult Semihosting::serve(uint64_t operation, uint64_t parameter) {
+  CallResult result = perform(operation, parameter);
   if (guest_.takeFault()) result = -EFAULT;
   if (result < 0) lastError_ = -result;
-  return std::max<Result>(result, -1);
+  return std::max<CallResult>(result, -1);
 }
 
-Result Semihosting::perform(uint64_t operation, uint64_t parameter) {
+CallResult Semihosting::perform(uint64_t operation, uint64_t parameter) {
   Descriptors& descriptors = process_.descriptors;
   const auto field = [&](uint64_t index) { return guest_.word(parameter, index); };
   switch (operation) {
@@ -75,12 +75,12 @@ Result Semihosting::perform(uint64_t operation, uint64_t parameter) {
     case kRead: return transfer(parameter, false);
     case kReadCharacter: return readCharacter();
     case kIsError: return guest_.asSigned(field(0)) < 0 ? 1 : 0;
-    case kSeek: return std::min<Result>(descriptors.seek(field(0), guest_.asSigned(field(1)), SEEK_SET), 0);
+    case kSeek: return std::min<CallResult>(descriptors.seek(field(0), guest_.asSigned(field(1)), SEEK_SET), 0);
     case kIsTerminal:
     case kLength:
       if (const auto opened = descriptors.find(field(0))) {
-        return static_cast<Result>(operation == kLength ? opened->file->size()
-                                                        : opened->file->kind <= FileKind::Device);
+        return static_cast<CallResult>(operation == kLength ? opened->file->size()
+                                                            : opened->file->kind <= FileKind::Device);
       }
       return -EBADF;
     case kTemporaryName: {
@@ -91,8 +91,8 @@ Result Semihosting::perform(uint64_t operation, uint64_t parameter) {
     }
     case kRemove: return process_.sandbox.remove(pathAt(parameter, 0), false);
     case kRename: return process_.sandbox.rename(pathAt(parameter, 0), pathAt(parameter, 2));
-    case kClock: return static_cast<Result>(guest_.readUptime() / (kSecond / 100));
-    case kTime: return static_cast<Result>(guest_.readDate() / kSecond);
+    case kClock: return static_cast<CallResult>(guest_.readUptime() / (kSecond / 100));
+    case kTime: return static_cast<CallResult>(guest_.readDate() / kSecond);
     case kElapsed: guest_.store(parameter, 8, guest_.readUptime(parameter) / (kSecond / kTicksPerSecond)); return 0;
     case kTickFrequency: return kTicksPerSecond;
     case kSystem:
@@ -123,7 +123,7 @@ Path Semihosting::pathAt(uint64_t block, uint64_t index) {
 }
 
 /// The modes are fopen's in the order r, rb, r+, r+b, and then likewise for w and a.
-Result Semihosting::open(const std::string& name, uint64_t mode) {
+CallResult Semihosting::open(const std::string& name, uint64_t mode) {
   constexpr std::array kConsoles{"/dev/stdin", "/dev/stdout", "/dev/stderr"};
   constexpr std::array<uint32_t, 3> kFlags{0, kOpenCreate | kOpenTruncate, kOpenCreate | kOpenAppend};
   const uint64_t family = mode / 4;
@@ -145,16 +145,16 @@ Result Semihosting::open(const std::string& name, uint64_t mode) {
 }
 
 /// Gives how many bytes were left over.
-Result Semihosting::transfer(uint64_t block, bool writes) {
+CallResult Semihosting::transfer(uint64_t block, bool writes) {
   const uint64_t handle = guest_.word(block, 0), address = guest_.word(block, 1), size = guest_.word(block, 2);
-  const Result count = writes ? process_.descriptors.write(handle, guest_.readable(address, size))
-                              : process_.descriptors.read(handle, guest_.writable(address, size));
+  const CallResult count = writes ? process_.descriptors.write(handle, guest_.readable(address, size))
+                                  : process_.descriptors.read(handle, guest_.writable(address, size));
   if (count < 0) lastError_ = -count;
-  return static_cast<Result>((size - std::max<Result>(count, 0)) & INT64_MAX);
+  return static_cast<CallResult>((size - std::max<CallResult>(count, 0)) & INT64_MAX);
 }
 
 /// The call has no value for the end of input, and picolibc turns our -1 into the byte 255.
-Result Semihosting::readCharacter() {
+CallResult Semihosting::readCharacter() {
   constexpr uint64_t kMostReadsPastEnd = 100'000;
   constexpr const char* kCure = "use `stickler build`, or read \":tt\" through SYS_READ, which can tell of the end";
   uint8_t character = 0;
@@ -169,7 +169,7 @@ Result Semihosting::readCharacter() {
   return -EIO;
 }
 
-Result Semihosting::commandLine(uint64_t block) {
+CallResult Semihosting::commandLine(uint64_t block) {
   const bool isExact = guest_.word(block, 2) == kWantsExactWords;
   // Other programs' requests have only two fields.
   guest_.takeFault();
@@ -197,7 +197,7 @@ Result Semihosting::commandLine(uint64_t block) {
   return 0;
 }
 
-Result Semihosting::exit(uint64_t reason, uint64_t status) {
+CallResult Semihosting::exit(uint64_t reason, uint64_t status) {
   constexpr uint64_t kApplicationExit = 0x20026;
   guest_.machine.exit(reason == kApplicationExit ? static_cast<int>(status) : 1);
   return 0;

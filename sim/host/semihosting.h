@@ -14,15 +14,15 @@ class Semihosting {
       : process_(process), guest_(process.guest), console_(console), arguments_(arguments) {}
 
   /// Gives the value for the result register.
-  Result serve(uint64_t operation, uint64_t parameter);
+  CallResult serve(uint64_t operation, uint64_t parameter);
 
  private:
-  Result perform(uint64_t operation, uint64_t parameter);
-  Result open(const std::string& name, uint64_t mode);
-  Result transfer(uint64_t block, bool writes);
-  Result readCharacter();
-  Result commandLine(uint64_t block);
-  Result exit(uint64_t reason, uint64_t status);
+  CallResult perform(uint64_t operation, uint64_t parameter);
+  CallResult open(const std::string& name, uint64_t mode);
+  CallResult transfer(uint64_t block, bool writes);
+  CallResult readCharacter();
+  CallResult commandLine(uint64_t block);
+  CallResult exit(uint64_t reason, uint64_t status);
   std::string nameAt(uint64_t address, uint64_t length);
   Path pathAt(uint64_t block, uint64_t index);
 
@@ -30,7 +30,7 @@ class Semihosting {
   Guest& guest_;
   Console& console_;
   const std::vector<std::string>& arguments_;
-  Result lastError_ = 0;
+  CallResult lastError_ = 0;
   uint64_t readsPastEnd_ = 0;
 };
 

@@ -2,13 +2,15 @@
 
 #include <csignal>
 
+#include <cstdlib>
+
 #include "host/calls.h"
 #include "support/bits.h"
 
 namespace stickler::host {
 namespace {
 
-Result setAction(Process& process, const Arguments& arguments) {
+CallResult setAction(Process& process, const CallArguments& arguments) {
   Guest& guest = process.guest;
   const int signal = static_cast<int>(arguments[0]);
   const uint64_t action = arguments[1], oldAction = arguments[2], maskOffset = uint64_t{2} * guest.wordBytes;
@@ -25,7 +27,7 @@ Result setAction(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result setMask(Process& process, const Arguments& arguments) {
+CallResult setMask(Process& process, const CallArguments& arguments) {
   const uint64_t how = arguments[0], old = process.threads.current->blockedSignals;
   if (arguments[1] != 0) {
     if (how > SIG_SETMASK) return -EINVAL;
@@ -36,7 +38,7 @@ Result setMask(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result setSignalStack(Process& process, const Arguments& arguments) {
+CallResult setSignalStack(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kInUse = 1, kDisabled = 2, kSmallest = 2048;
   Guest& guest = process.guest;
   const AddressRange old = process.threads.current->signalStack;
@@ -52,25 +54,25 @@ Result setSignalStack(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result pendingSignals(Process& process, const Arguments& arguments) {
+CallResult pendingSignals(Process& process, const CallArguments& arguments) {
   process.guest.store(arguments[0], 8, process.signals.pending() & process.threads.current->blockedSignals);
   return 0;
 }
 
-Result suspend(Process& process, const Arguments& arguments) {
+CallResult suspend(Process& process, const CallArguments& arguments) {
   process.signals.setMaskForWait(process.guest.load(arguments[0], 8));
   return process.scheduler.wait({.purpose = "for a signal"});
 }
 
 template <TimeFields Fields>
-Result awaitSignal(Process& process, const Arguments& arguments) {
+CallResult awaitSignal(Process& process, const CallArguments& arguments) {
   const uint64_t set = process.guest.load(arguments[0], 8);
   const auto deadline = arguments[2] != 0 ? loadDeadline(process, arguments[2], Fields) : std::nullopt;
   if (arguments[2] != 0 && !deadline) return -EINVAL;
   const auto attempt = [&process, thread = process.threads.current, set, out = arguments[1]] {
     const std::optional<SignalInfo> info = process.signals.take(*thread, set);
     if (info && out != 0) storeSignalInfo(process.guest, out, *info);
-    return info ? std::optional<Result>(info->number) : std::nullopt;
+    return info ? std::optional<CallResult>(info->number) : std::nullopt;
   };
   return process.scheduler.wait({.purpose = "for a signal",
                                  .attempt = attempt,
@@ -80,16 +82,18 @@ Result awaitSignal(Process& process, const Arguments& arguments) {
 }
 
 /// The result is what the interrupted code had in the result register.
-Result returnFromHandler(Process& process, const Arguments& /*arguments*/) {
+CallResult returnFromHandler(Process& process, const CallArguments& /*arguments*/) {
   process.signals.returnFromHandler();
-  return static_cast<Result>(process.guest.argument(0));
+  return static_cast<CallResult>(process.guest.argument(0));
 }
 
-Result sendToProcess(Process& process, uint64_t id, const SignalInfo& info) {
-  return id == kProcessId || id == 0 ? process.signals.raise(info) : -ESRCH;
+CallResult sendToProcess(Process& process, uint64_t id, const SignalInfo& info) {
+  // Zero and a negative number name a process group, and the process leads its own.
+  const auto target = static_cast<uint64_t>(std::abs(signExtend(id, 32)));
+  return target == kProcessId || target == 0 ? process.signals.raise(info) : -ESRCH;
 }
 
-Result sendToThread(Process& process, uint64_t group, uint64_t id, const SignalInfo& info) {
+CallResult sendToThread(Process& process, uint64_t group, uint64_t id, const SignalInfo& info) {
   Thread* thread = process.threads.find(id);
   return thread != nullptr && group == kProcessId ? process.signals.raise(info, thread) : -ESRCH;
 }
@@ -99,28 +103,28 @@ SignalInfo loadSignalInfo(Guest& guest, uint64_t signal, uint64_t address) {
           guest.word(address + alignUp(12, guest.wordBytes) + 8, 0)};
 }
 
-Result killProcess(Process& process, const Arguments& arguments) {
+CallResult killProcess(Process& process, const CallArguments& arguments) {
   return sendToProcess(process, arguments[0], {static_cast<int>(arguments[1]), SI_USER});
 }
 
-Result killThreadInGroup(Process& process, const Arguments& arguments) {
+CallResult killThreadInGroup(Process& process, const CallArguments& arguments) {
   return sendToThread(process, arguments[0], arguments[1], {static_cast<int>(arguments[2]), SI_TKILL});
 }
 
-Result killThread(Process& process, const Arguments& arguments) {
+CallResult killThread(Process& process, const CallArguments& arguments) {
   return killThreadInGroup(process, {kProcessId, arguments[0], arguments[1]});
 }
 
-Result queueToProcess(Process& process, const Arguments& arguments) {
+CallResult queueToProcess(Process& process, const CallArguments& arguments) {
   return sendToProcess(process, arguments[0], loadSignalInfo(process.guest, arguments[1], arguments[2]));
 }
 
-Result queueToThread(Process& process, const Arguments& arguments) {
+CallResult queueToThread(Process& process, const CallArguments& arguments) {
   return sendToThread(process, arguments[0], arguments[1], loadSignalInfo(process.guest, arguments[2], arguments[3]));
 }
 
-Result readTimer(Process& process, const Arguments& arguments) {
-  if (arguments[0] != 0) return process.lacks("any interval timer but ITIMER_REAL");
+CallResult readTimer(Process& process, const CallArguments& arguments) {
+  if (arguments[0] != 0) return process.unimplemented("any interval timer but ITIMER_REAL");
   const auto [time, interval] = process.signals.alarm;
   const uint64_t left = time - std::min(time, process.guest.uptime());
   if (arguments[1] == 0) return 0;
@@ -130,14 +134,14 @@ Result readTimer(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result setTimer(Process& process, const Arguments& arguments) {
+CallResult setTimer(Process& process, const CallArguments& arguments) {
   const auto field = [&](uint64_t index) { return arguments[1] != 0 ? process.guest.word(arguments[1], index) : 0; };
   const auto duration = [&](uint64_t index) {
     return std::min<uint64_t>(field(index), UINT32_MAX) * kSecond + field(index + 1) * kMicrosecond;
   };
   if (std::max(field(1), field(3)) >= kSecond / kMicrosecond) return -EINVAL;
   const uint64_t interval = duration(0), delay = duration(2);
-  if (const Result error = readTimer(process, {arguments[0], arguments[2]}); error != 0) return error;
+  if (const CallResult error = readTimer(process, {arguments[0], arguments[2]}); error != 0) return error;
   process.signals.alarm = {delay == 0 ? 0 : process.guest.uptime() + delay, interval};
   return 0;
 }

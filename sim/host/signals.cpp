@@ -78,7 +78,7 @@ bool Signals::isIgnored(int signal) const {
   return handler == kIgnore || (handler == kDefault && (bitOf(signal) & kIgnoredByDefault) != 0);
 }
 
-Result Signals::raise(SignalInfo info, Thread* thread) {
+CallResult Signals::raise(SignalInfo info, Thread* thread) {
   constexpr size_t kMostQueued = 4096;
   std::vector<SignalInfo>& queue = thread != nullptr ? thread->pendingSignals : pending_;
   if (info.number < 0 || info.number > kLast) return -EINVAL;
@@ -105,24 +105,24 @@ std::optional<SignalInfo> Signals::take(Thread& thread, uint64_t set) {
   return std::nullopt;
 }
 
-std::optional<uint64_t> Signals::audibleAlarm() const {
-  const auto hears = [&](const Thread& thread) {
+std::optional<uint64_t> Signals::deliverableAlarm() const {
+  const auto accepts = [&](const Thread& thread) {
     if (thread.wait && (thread.wait->awaitedSignals & bitOf(SIGALRM)) != 0) return true;
     return !thread.hasExited && !blocks(thread, SIGALRM) && !isIgnored(SIGALRM);
   };
-  return alarm.time != 0 && std::ranges::any_of(threads_.all, hears) ? std::optional(alarm.time) : std::nullopt;
+  return alarm.time != 0 && std::ranges::any_of(threads_.all, accepts) ? std::optional(alarm.time) : std::nullopt;
 }
 
-void Signals::ringAlarm() {
-  // The next tick keeps to the beat, however late this one is.
+void Signals::expireAlarm() {
+  // The interval counts from the time that was due, however late this tick is.
   const uint64_t now = std::max(guest_.uptime(), alarm.time);
   alarm.time = alarm.interval == 0 ? 0 : now + alarm.interval - (now - alarm.time) % alarm.interval;
   raise({SIGALRM, SI_KERNEL});
 }
 
-void Signals::ringUnheardAlarm() {
-  if (alarm.time == 0 || guest_.uptime() < alarm.time || audibleAlarm()) return;
-  ringAlarm();
+void Signals::expireMaskedAlarm() {
+  if (alarm.time == 0 || guest_.uptime() < alarm.time || deliverableAlarm()) return;
+  expireAlarm();
   if (!blocks(*threads_.current, SIGALRM)) take(*threads_.current, bitOf(SIGALRM));
 }
 

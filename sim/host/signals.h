@@ -45,18 +45,18 @@ class Signals {
   bool isOnSignalStack() const;
 
   /// To one thread, or else to the process.
-  Result raise(SignalInfo info, Thread* thread = nullptr);
+  CallResult raise(SignalInfo info, Thread* thread = nullptr);
   /// A mask of those that are pending for the running thread.
   uint64_t pending() const;
   /// Removes the first pending signal of the set.
   std::optional<SignalInfo> take(Thread& thread, uint64_t set);
 
   Alarm alarm;
-  /// When the alarm rings, if some thread would hear it.
-  std::optional<uint64_t> audibleAlarm() const;
-  void ringAlarm();
-  /// An alarm that is blocked or ignored interrupts nothing, so it rings only here, before a call can ask about it.
-  void ringUnheardAlarm();
+  /// When the alarm expires, if some thread accepts SIGALRM.
+  std::optional<uint64_t> deliverableAlarm() const;
+  void expireAlarm();
+  /// An alarm that is blocked or ignored interrupts nothing, so it expires lazily, before each system call.
+  void expireMaskedAlarm();
 
   /// Hands each of the process's signals to a thread that does not block it.
   void route();
@@ -83,7 +83,7 @@ class Signals {
   const GuestAddress returnCode_;
   std::vector<Notice>& notices_;
   std::array<Action, kLast + 1> actions_{};
-  /// Those for the process, which every thread blocks so far.
+  /// Signals sent to the process, which every thread blocks so far.
   std::vector<SignalInfo> pending_;
   std::optional<int> fatalSignal_;
 };

@@ -12,7 +12,7 @@
 namespace stickler::host {
 namespace {
 
-Result refuseProcess(Process& process, const Arguments& /*arguments*/) {
+CallResult refuseProcess(Process& process, const CallArguments& /*arguments*/) {
   addNotice(process.notices, {"the guest tried to start a process, and was refused", "", Notice::Kind::RefusedProcess});
   return -EPERM;
 }
@@ -21,13 +21,13 @@ struct CloneRequest {
   uint64_t flags, stack, threadPointer, parentId, childId;
 };
 
-Result startThread(Process& process, const CloneRequest& request) {
+CallResult startThread(Process& process, const CloneRequest& request) {
   constexpr uint64_t kSharesAll = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
   if ((request.flags & kSharesAll) != kSharesAll) return refuseProcess(process, {});
   Thread* thread = process.scheduler.startThread();
   if (thread == nullptr) {
     addNotice(process.notices, {"the guest tried to start a thread, and was refused",
-                                fmt::format("a Linux program can have {} at a time", Scheduler::kMostThreads),
+                                fmt::format("a Linux program can have {} at a time", ThreadScheduler::kMostThreads),
                                 Notice::Kind::RefusedThread});
     return -EAGAIN;
   }
@@ -37,16 +37,16 @@ Result startThread(Process& process, const CloneRequest& request) {
   if ((request.flags & CLONE_PARENT_SETTID) != 0) process.guest.store(request.parentId, 4, thread->id);
   if ((request.flags & CLONE_CHILD_SETTID) != 0) process.guest.store(request.childId, 4, thread->id);
   if ((request.flags & CLONE_CHILD_CLEARTID) != 0) thread->clearedAtExit = request.childId;
-  return static_cast<Result>(thread->id);
+  return static_cast<CallResult>(thread->id);
 }
 
-Result cloneByArguments(Process& process, const Arguments& arguments) {
+CallResult cloneByArguments(Process& process, const CallArguments& arguments) {
   const auto [flags, stack, parentId, fourth, fifth, unused] = arguments;
   return startThread(process, process.isHexagon() ? CloneRequest{flags, stack, fifth, parentId, fourth}
                                                   : CloneRequest{flags, stack, fourth, parentId, fifth});
 }
 
-Result cloneByStructure(Process& process, const Arguments& arguments) {
+CallResult cloneByStructure(Process& process, const CallArguments& arguments) {
   enum : uint8_t { Flags, ChildId = 2, ParentId, Stack = 5, StackSize, ThreadPointer };
   const auto field = [&](uint64_t index) { return process.guest.load(arguments[0] + index * 8, 8); };
   const auto word = [&](uint64_t value) { return zeroExtend(value, process.guest.wordBytes * 8); };
@@ -70,7 +70,7 @@ void abandonLocks(Process& process, const Thread& thread) {
   }
 }
 
-Result exitProgram(Process& process, const Arguments& arguments) {
+CallResult exitProgram(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kLoaderFailure = 127;
   if (arguments[0] == kLoaderFailure && process.loader.contains(process.threads.current->callAddress)) {
     addNotice(process.notices, {"the dynamic loader could not find a library or a symbol",
@@ -78,10 +78,10 @@ Result exitProgram(Process& process, const Arguments& arguments) {
                                 Notice::Kind::MissingLibrary});
   }
   process.guest.machine.exit(static_cast<int>(arguments[0]));
-  return static_cast<Result>(arguments[0]);
+  return static_cast<CallResult>(arguments[0]);
 }
 
-Result exitThread(Process& process, const Arguments& arguments) {
+CallResult exitThread(Process& process, const CallArguments& arguments) {
   const Thread& thread = *process.threads.current;
   if (!process.scheduler.hasStartedThreads()) return exitProgram(process, arguments);
   abandonLocks(process, thread);
@@ -93,22 +93,22 @@ Result exitThread(Process& process, const Arguments& arguments) {
   return 0;
 }
 
-Result threadId(Process& process, const Arguments& /*arguments*/) {
-  return static_cast<Result>(process.threads.current->id);
+CallResult threadId(Process& process, const CallArguments& /*arguments*/) {
+  return static_cast<CallResult>(process.threads.current->id);
 }
 
-Result setClearedAtExit(Process& process, const Arguments& arguments) {
+CallResult setClearedAtExit(Process& process, const CallArguments& arguments) {
   process.threads.current->clearedAtExit = arguments[0];
   return threadId(process, arguments);
 }
 
-Result setRobustList(Process& process, const Arguments& arguments) {
+CallResult setRobustList(Process& process, const CallArguments& arguments) {
   process.threads.current->robustList = arguments[0];
   return 0;
 }
 
 template <TimeFields Fields>
-Result futex(Process& process, const Arguments& arguments) {
+CallResult futex(Process& process, const CallArguments& arguments) {
   const auto [address, flags, value, timeoutOrCount, otherAddress, third] = arguments;
   const int operation = static_cast<int>(flags) & FUTEX_CMD_MASK;
   const bool takesBits = operation == FUTEX_WAIT_BITSET || operation == FUTEX_WAKE_BITSET;
@@ -132,41 +132,60 @@ Result futex(Process& process, const Arguments& arguments) {
     case FUTEX_CMP_REQUEUE: {
       if (operation == FUTEX_CMP_REQUEUE && process.guest.load(address, 4) != static_cast<uint32_t>(third))
         return -EAGAIN;
-      const Result woken = process.scheduler.wakeFutex(address, static_cast<uint32_t>(value));
+      const CallResult woken = process.scheduler.wakeFutex(address, static_cast<uint32_t>(value));
       return woken + process.scheduler.moveFutexWaiters(address, otherAddress, static_cast<uint32_t>(timeoutOrCount));
     }
-    default: return process.lacks(fmt::format("futex's operation {}", operation));
+    default: return process.unimplemented(fmt::format("futex's operation {}", operation));
   }
 }
 
-Result yield(Process& process, const Arguments& /*arguments*/) {
+CallResult yield(Process& process, const CallArguments& /*arguments*/) {
   process.scheduler.yield();
   return 0;
 }
 
-Result affinity(Process& process, const Arguments& arguments) {
+CallResult affinity(Process& process, const CallArguments& arguments) {
   process.guest.store(arguments[2], process.guest.wordBytes, 1);
   return process.guest.wordBytes;
 }
 
-Result setAffinity(Process& process, const Arguments& arguments) {
+CallResult setAffinity(Process& process, const CallArguments& arguments) {
   return process.guest.load(arguments[2], 1) % 2 != 0 ? 0 : -EINVAL;
 }
 
-Result currentCpu(Process& process, const Arguments& arguments) {
+bool isRealTimePolicy(uint64_t policy) { return policy == SCHED_FIFO || policy == SCHED_RR; }
+
+template <CallResult OfRealTime>
+CallResult priorityBound(Process& /*process*/, const CallArguments& arguments) {
+  return isRealTimePolicy(arguments[0]) ? OfRealTime : 0;
+}
+
+CallResult readPriority(Process& process, const CallArguments& arguments) {
+  process.guest.store(arguments[1], 4, 0);
+  return 0;
+}
+
+/// Every thread has the default policy, and an unprivileged user may not ask for a real-time one.
+CallResult setPolicy(Process& process, const CallArguments& arguments) {
+  if (isRealTimePolicy(arguments[1])) return process.unimplemented("real-time scheduling", -EPERM);
+  if (arguments[1] != SCHED_OTHER) return process.unimplemented("this scheduling policy", -EINVAL);
+  return process.guest.load(arguments[2], 4) == 0 ? 0 : -EINVAL;
+}
+
+CallResult currentCpu(Process& process, const CallArguments& arguments) {
   for (const uint64_t out : {arguments[0], arguments[1]}) {
     if (out != 0) process.guest.store(out, 4, 0);
   }
   return 0;
 }
 
-Result controlThread(Process& process, const Arguments& arguments) {
+CallResult controlThread(Process& process, const CallArguments& arguments) {
   constexpr uint64_t kSetName = 15, kGetName = 16, kLongestName = 15;
   std::string& name = process.threads.current->name;
   switch (arguments[0]) {
     case kSetName: name = process.guest.text(arguments[1]).substr(0, kLongestName); return 0;
     case kGetName: process.guest.storeText(arguments[1], name); return 0;
-    default: return process.lacks(fmt::format("prctl's option {}", arguments[0]), -EINVAL);
+    default: return process.unimplemented(fmt::format("prctl's option {}", arguments[0]), -EINVAL);
   }
 }
 
@@ -175,8 +194,8 @@ constexpr SystemCall kThreadCalls[] = {
     {"clone3", cloneByStructure},
     {"execve", refuseProcess},
     {"execveat", refuseProcess},
-    {"wait4", answer<-ECHILD>},
-    {"waitid", answer<-ECHILD>},
+    {"wait4", returns<-ECHILD>},
+    {"waitid", returns<-ECHILD>},
     {"exit", exitThread},
     {"exit_group", exitProgram},
     {"gettid", threadId},
@@ -187,10 +206,15 @@ constexpr SystemCall kThreadCalls[] = {
     {"sched_yield", yield},
     {"sched_getaffinity", affinity},
     {"sched_setaffinity", setAffinity},
+    {"sched_get_priority_min", priorityBound<1>},
+    {"sched_get_priority_max", priorityBound<99>},
+    {"sched_getparam", readPriority},
+    {"sched_getscheduler", returns<SCHED_OTHER>},
+    {"sched_setscheduler", setPolicy},
     {"getcpu", currentCpu},
     {"prctl", controlThread},
     // glibc tries it in every thread and does without it, as on a kernel that was built without it.
-    {"rseq", answer<-ENOSYS>},
+    {"rseq", returns<-ENOSYS>},
 };
 
 }  // namespace

@@ -24,18 +24,18 @@ struct SignalInfo {
 };
 
 /// A system call that cannot end yet.
-struct Wait {
+struct BlockedCall {
   /// As in "for a signal".
   const char* purpose = "";
   /// Tried whenever something may have changed. It gives the call's result once there is one.
-  std::function<std::optional<Result>()> attempt;
+  std::function<std::optional<CallResult>()> attempt;
   /// In nanoseconds since reset.
   std::optional<uint64_t> deadline;
-  Result resultAtDeadline = 0;
+  CallResult resultAtDeadline = 0;
   /// The call starts again after a handler that has SA_RESTART.
   bool restarts = false;
-  /// Has the last word on the result, however the wait ends.
-  std::function<Result(Result)> finish;
+  /// Runs however the wait ends, and may change the result.
+  std::function<CallResult(CallResult)> finish;
   /// The signals that `attempt` takes, though they are blocked.
   uint64_t awaitedSignals = 0;
 };
@@ -49,8 +49,8 @@ struct Thread {
 
   /// Its latest system call: where that is, what it waits for, and the result that the thread has yet to get.
   GuestAddress callAddress{};
-  std::optional<Wait> wait;
-  std::optional<Result> result;
+  std::optional<BlockedCall> wait;
+  std::optional<CallResult> result;
 
   uint64_t blockedSignals = 0;
   std::vector<SignalInfo> pendingSignals;

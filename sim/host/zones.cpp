@@ -86,6 +86,10 @@ bool Zones::isSystemPath(const Path& path) {
   return isUnderAny(path, kFolders) && !isUnder(path, "/dev/shm");
 }
 
+bool Zones::isKernelPath(const Path& path) {
+  return isSystemPath(path) && isUnderAny(path, {"/proc/self", "/proc/thread-self", "/dev"});
+}
+
 std::optional<Path> Zones::findInSysroot(const Path& path) const {
   const Path normal = path.lexically_normal();
   if (sysroot_.empty() || (at(normal) != Zone::Forbidden && !isSystemPath(normal))) return std::nullopt;

@@ -49,6 +49,8 @@ class Zones {
   bool leadsToGrant(const Path& path) const;
   /// C libraries probe such folders as /etc, and do well without them.
   static bool isSystemPath(const Path& path);
+  /// Under /proc/self or /dev, where the host would show the simulator's own process and devices.
+  static bool isKernelPath(const Path& path);
   /// Where the sysroot has what the guest calls by this path, if it does.
   std::optional<Path> findInSysroot(const Path& path) const;
 

@@ -11,10 +11,11 @@ namespace stickler::image {
 
 /// How to find the caller from one instruction. Registers have their DWARF numbers.
 struct FrameRule {
-  /// The frame, which is the stack pointer at the function's entry, is this register plus the offset.
+  /// The canonical frame address (CFA), which is the stack pointer at the function's entry, is this register plus the
+  /// offset.
   uint16_t baseRegister = 0;
   int64_t offset = 0;
-  /// Where registers are saved, counted from the frame.
+  /// Where registers are saved, as offsets from the CFA.
   std::vector<std::pair<uint16_t, int64_t>> saved;
 
   std::optional<int64_t> slotOf(uint16_t dwarfRegister) const;

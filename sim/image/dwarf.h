@@ -33,7 +33,7 @@ class Dwarf {
   std::unordered_map<const Program*, std::unique_ptr<Dwarf>> libraries_;
 };
 
-/// Whether LLVM can read it in safety.
+/// Whether LLVM can read it without crashing.
 bool isIntact(llvm::DWARFContext& context);
 
 /// Broken DWARF counts as absent.
@@ -45,7 +45,7 @@ std::optional<Value> ifValid(llvm::Expected<Value> expected) {
 // These take and may give an invalid entry.
 
 llvm::DWARFDie referenced(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute);
-/// The first that has the attribute, of the entry and those that it is an instance or the definition of.
+/// Follows DW_AT_abstract_origin and DW_AT_specification to the first entry that has the attribute.
 llvm::DWARFDie withAttribute(llvm::DWARFDie die, llvm::dwarf::Attribute attribute);
 std::string nameOf(const llvm::DWARFDie& die);
 

@@ -76,17 +76,17 @@ bool hasWholeTree(const llvm::DWARFUnit& unit) {
   return depth == 0;
 }
 
-/// From version 4 on, an entry that others share gives the size of an address, and LLVM crashes on an odd one.
-bool hasReadableFrames(llvm::StringRef section, bool isForExceptions) {
+/// From version 4 on, a CIE gives the size of an address, and LLVM crashes on an odd one.
+bool hasReadableFrames(llvm::StringRef section, bool isEhFrame) {
   const llvm::DWARFDataExtractor data(section, true, 0);
   for (uint64_t offset = 0; data.isValidOffset(offset);) {
     const auto [length, format] = data.getInitialLength(&offset);
     if (length == 0) break;
     if (length > data.size() - offset) return false;
     uint64_t field = std::exchange(offset, offset + length);
-    const unsigned idBytes = isForExceptions ? 4 : llvm::dwarf::getDwarfOffsetByteSize(format);
-    const bool isShared = data.getSigned(&field, idBytes) == (isForExceptions ? 0 : -1);
-    if (!isShared || data.getU8(&field) < 4) continue;
+    const unsigned idBytes = isEhFrame ? 4 : llvm::dwarf::getDwarfOffsetByteSize(format);
+    const bool isCie = data.getSigned(&field, idBytes) == (isEhFrame ? 0 : -1);
+    if (!isCie || data.getU8(&field) < 4) continue;
     data.getCStr(&field);
     if (!llvm::DWARFContext::isAddressSizeSupported(data.getU8(&field))) return false;
   }

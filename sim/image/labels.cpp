@@ -18,7 +18,8 @@ constexpr const char* kSection = ".stickler.labels";
 constexpr uint64_t kVersion = 1;
 constexpr size_t kMostBytes = size_t{64} << 20;
 
-// LLVM's objcopy refuses some of GNU ld's static programs. To append also leaves every byte of the program as it is.
+// LLVM's objcopy refuses some of GNU ld's static programs. Appending a section also leaves the program's own bytes
+// untouched.
 template <typename Format>
 llvm::Expected<std::string> withSection(const std::string& original, const std::string& contents) {
   auto elf = llvm::object::ELFFile<Format>::create(original);

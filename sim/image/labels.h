@@ -16,9 +16,10 @@ enum class Label : uint8_t {
   Unknown,
   Plain,
   Volatile,
-  /// Flagged as volatile, but perhaps for a neighbour's sake: either side of a struct copy, or two merged stores.
+  /// Flagged as volatile, but perhaps only because it was combined with a volatile access: either side of a struct
+  /// copy, or two merged stores.
   MaybeVolatile,
-  /// And not volatile.
+  /// Atomic, and not volatile.
   Atomic,
 };
 

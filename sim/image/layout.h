@@ -19,7 +19,7 @@ struct Footprint {
   uint8_t volatileBytes = 0;
   /// A byte is in both masks if a union or a run of bit-fields gives it both views.
   uint8_t plainBytes = 0;
-  /// Of the value, as a mask of its bits.
+  /// The volatile bits of the value that is loaded or stored.
   uint64_t volatileBits = 0;
   bool hasBitField = false;
   /// The access is no single scalar: it spans several, or is a part of one that is misaligned.
@@ -45,7 +45,7 @@ struct Layout {
   };
 
   uint64_t size = 0;
-  /// All of it, or any part of it.
+  /// Whether all of it is volatile, and whether any part is.
   bool isVolatile = false, hasVolatile = false;
   /// A record has members, and an array an element.
   std::vector<Member> members;

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <set>
 
+#include "image/environment.h"
 #include "image/libraries.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -22,17 +23,9 @@ namespace elf = llvm::ELF;
 constexpr uint64_t kMaximumSegmentBytes = uint64_t{4} << 30;
 constexpr uint64_t kMaximumLoadedBytes = uint64_t{1} << 30;
 constexpr size_t kMaximumSegments = 1024;
-/// Where linkers put a program that has no script of its own.
-constexpr GuestAddress kDefaultImageBase{0x10000};
-/// Where the default board has its RAM.
-constexpr uint64_t kDefaultRam = 0x8000'0000;
-
-/// What a file says of its surroundings, beside what Program keeps.
-struct Clues {
-  bool hasLinuxNote = false;
-  /// PT_GNU_STACK, which every toolchain for Linux gives, and GCC for bare metal does not.
-  bool hasStackHeader = false;
-  bool isPositionIndependent = false;
+/// What loading needs from the file, and Program does not keep.
+struct ElfDetails {
+  EnvironmentHints hints;
   bool isLibrary = false;
   /// The symbols that do not move with the load address.
   std::vector<Symbol> absoluteSymbols;
@@ -93,7 +86,7 @@ bool hasLinuxNote(const File& file, const typename File::Elf_Phdr& header) {
 }
 
 template <typename File>
-void readSegments(Program& program, const File& file, Clues& clues) {
+void readSegments(Program& program, const File& file, ElfDetails& details) {
   const uint64_t tableOffset = file.getHeader().e_phoff;
   const auto headers = intact(program, file.program_headers());
   if (headers.size() > kMaximumSegments) refuse(program, "has more than the limit of 1024 segments");
@@ -101,8 +94,8 @@ void readSegments(Program& program, const File& file, Clues& clues) {
   for (const auto& header : headers) {
     if (header.p_type == elf::PT_INTERP)
       program.interpreter = llvm::toStringRef(intact(program, file.getSegmentContents(header))).split('\0').first;
-    clues.hasLinuxNote |= header.p_type == elf::PT_NOTE && hasLinuxNote(file, header);
-    clues.hasStackHeader |= header.p_type == elf::PT_GNU_STACK;
+    details.hints.hasLinuxNote |= header.p_type == elf::PT_NOTE && hasLinuxNote(file, header);
+    details.hints.hasStackHeader |= header.p_type == elf::PT_GNU_STACK;
     if (header.p_type != elf::PT_LOAD || header.p_memsz == 0) continue;
     const auto bytes =
         header.p_filesz == 0 ? llvm::ArrayRef<uint8_t>() : intact(program, file.getSegmentContents(header));
@@ -119,7 +112,7 @@ void readSegments(Program& program, const File& file, Clues& clues) {
 
 /// Gives the ISA strings of RISC-V's `$x<isa>` mapping symbols, which `.option arch` leaves.
 template <typename File>
-std::set<std::string> readSymbols(Program& program, const File& file, Clues& clues) {
+std::set<std::string> readSymbols(Program& program, const File& file, ElfDetails& details) {
   std::set<std::string> isas;
   const auto sections = intact(program, file.sections());
   const bool isStripped = llvm::none_of(sections, [](const auto& each) { return each.sh_type == elf::SHT_SYMTAB; });
@@ -132,7 +125,7 @@ std::set<std::string> readSymbols(Program& program, const File& file, Clues& clu
       if (name.starts_with("$xrv")) isas.insert(name.drop_front(2).split('.').first.str());
       if (name.empty() || name.starts_with('$') || name.starts_with(".L") || symbol.isUndefined()) continue;
       if (type == elf::STT_SECTION || type == elf::STT_FILE || type == elf::STT_TLS) continue;
-      (symbol.isAbsolute() ? clues.absoluteSymbols : program.symbols)
+      (symbol.isAbsolute() ? details.absoluteSymbols : program.symbols)
           .push_back({.name = name.str(),
                       .range = {GuestAddress{uint64_t{symbol.st_value}}, symbol.st_size},
                       .kind = type == elf::STT_FUNC     ? Symbol::Kind::Function
@@ -186,63 +179,6 @@ std::vector<std::string> riscvFeatures(Program& program, const llvm::object::ELF
   return {features.begin(), features.end()};
 }
 
-bool holdsInstruction(const Program& program, uint32_t mask, uint32_t match) {
-  return std::ranges::any_of(program.segments, [&](const Segment& segment) {
-    for (size_t offset = 0; segment.executable && offset + sizeof match <= segment.bytes.size(); offset += 2) {
-      if ((llvm::support::endian::read32le(&segment.bytes[offset]) & mask) == match) return true;
-    }
-    return false;
-  });
-}
-
-bool usesMachineMode(const Program& program) {
-  constexpr uint32_t kMachineCsrMask = 0x3000'007f, kMachineCsr = 0x3000'0073;
-  constexpr uint32_t kWaitForInterrupt = 0x1050'0073, kSemihostingEntry = 0x01f0'1013;
-  return holdsInstruction(program, kMachineCsrMask, kMachineCsr) ||
-         holdsInstruction(program, UINT32_MAX, kWaitForInterrupt) ||
-         holdsInstruction(program, UINT32_MAX, kSemihostingEntry);
-}
-
-/// Whether a program that names no C library expects a kernel beneath it. Firmware has a linker script, which leaves
-/// the headers out; but lld leaves them at the default address even when it is told to put the code elsewhere.
-bool callsKernel(const Program& program, const Clues& clues) {
-  constexpr uint64_t kReach = 16U << 20;
-  constexpr uint32_t kEcall = 0x73, kWriteMtvec = 0x3050'1073, kAnySource = 0xfff0'7fff;
-  const AddressRange first = program.segments.front().virtualRange;
-  const bool loadsHeaders = program.headerTable.size != 0 && first.contains(program.headerTable.base);
-  if (!loadsHeaders || program.entry - first.base >= kReach || program.findSymbol("tohost") != nullptr ||
-      !holdsInstruction(program, UINT32_MAX, kEcall)) {
-    return false;
-  }
-  if (first.base == kDefaultImageBase || clues.isPositionIndependent)
-    return !holdsInstruction(program, kAnySource, kWriteMtvec);
-  return clues.hasStackHeader && raw(first.base) != kDefaultRam && !usesMachineMode(program);
-}
-
-/// newlib's `_start` clears .bss, which a program for Linux leaves to the kernel:
-///   sub a2, a2, a0; li a1, 0; call memset
-bool startsAsNewlib(const Program& program) {
-  constexpr size_t kReach = 96;
-  using namespace std::string_view_literals;
-  constexpr std::string_view kCompressed = "\x09\x8e\x81\x45"sv, kPlain = "\x33\x06\xa6\x40\x93\x05\x00\x00"sv;
-  return std::ranges::any_of(program.segments, [&](const Segment& segment) {
-    const llvm::StringRef code =
-        llvm::toStringRef(segment.bytes).substr(program.entry - segment.virtualRange.base, kReach);
-    return code.contains(kCompressed) || code.contains(kPlain);
-  });
-}
-
-/// The header's OS/ABI is no evidence: `__attribute__((retain))` makes it GNU, in firmware too.
-Environment environmentOf(const Program& program, const Clues& clues) {
-  if (clues.hasLinuxNote || !program.interpreter.empty() || program.architecture == Architecture::Hexagon ||
-      program.findSymbol("__libc_start_main") != nullptr) {
-    return Environment::Linux;
-  }
-  if (!callsKernel(program, clues)) return Environment::BareMetal;
-  const bool hasNewlib = program.findSymbol("_impure_ptr") != nullptr || startsAsNewlib(program);
-  return clues.hasStackHeader && !hasNewlib ? Environment::Linux : Environment::ProxyKernel;
-}
-
 template <typename File>
 bool isMarkedExecutable(const Program& program, const File& file) {
   return llvm::any_of(intact(program, file.dynamicEntries()), [](const auto& entry) {
@@ -265,21 +201,22 @@ std::vector<std::string> hexagonFeatures(const Program& program, const llvm::obj
 }
 
 template <typename Layout>
-Clues readFileAs(Program& program, const llvm::object::ELFObjectFile<Layout>& object) {
+ElfDetails readFileAs(Program& program, const llvm::object::ELFObjectFile<Layout>& object) {
   const auto& file = object.getELFFile();
-  Clues clues{.isPositionIndependent = file.getHeader().e_type == elf::ET_DYN};
+  ElfDetails details{{.isPositionIndependent = file.getHeader().e_type == elf::ET_DYN}};
   checkKind(program, file.getHeader().e_type);
-  readSegments(program, file, clues);
-  clues.isLibrary = clues.isPositionIndependent && program.interpreter.empty() && !isMarkedExecutable(program, file);
+  readSegments(program, file, details);
+  details.isLibrary =
+      details.hints.isPositionIndependent && program.interpreter.empty() && !isMarkedExecutable(program, file);
   program.entry = GuestAddress{uint64_t{file.getHeader().e_entry}};
-  std::set<std::string> isas = readSymbols(program, file, clues);
+  std::set<std::string> isas = readSymbols(program, file, details);
   program.features = program.architecture == Architecture::Hexagon ? hexagonFeatures(program, object)
                                                                    : riscvFeatures(program, object, std::move(isas));
-  return clues;
+  return details;
 }
 
 /// Leaves the addresses as the file has them. `place` must follow.
-Clues readElf(Program& program) {
+ElfDetails readElf(Program& program) {
   std::error_code ignored;
   if (is_other(status(program.path, ignored))) refuse(program, "is not a regular file");
   const std::string bytes = readFile(program.path);
@@ -294,7 +231,7 @@ Clues readElf(Program& program) {
              : readFileAs(program, llvm::cast<llvm::object::ELF32LEObjectFile>(*object));
 }
 
-void place(Program& program, const Clues& clues, uint64_t bias) {
+void place(Program& program, const ElfDetails& details, uint64_t bias) {
   program.loadBias = bias;
   const auto move = [bias](GuestAddress& address) { address = address + bias; };
   move(program.entry);
@@ -304,12 +241,12 @@ void place(Program& program, const Clues& clues, uint64_t bias) {
     move(segment.physicalAddress);
   }
   for (Symbol& symbol : program.symbols) move(symbol.range.base);
-  program.symbols.insert(program.symbols.end(), clues.absoluteSymbols.begin(), clues.absoluteSymbols.end());
+  program.symbols.insert(program.symbols.end(), details.absoluteSymbols.begin(), details.absoluteSymbols.end());
   std::ranges::stable_sort(program.symbols, {}, [](const Symbol& symbol) { return symbol.range.base; });
 }
 
-uint64_t loadBiasOf(const Program& program, const Clues& clues) {
-  if (!clues.isPositionIndependent || raw(program.segments.front().virtualRange.base) != 0) return 0;
+uint64_t loadBiasOf(const Program& program, const ElfDetails& details) {
+  if (!details.hints.isPositionIndependent || raw(program.segments.front().virtualRange.base) != 0) return 0;
   if (program.environment == Environment::BareMetal) return kDefaultRam;
   // A 64-bit program leaves all 32-bit addresses to devices.
   return program.architecture == Architecture::Riscv64 ? uint64_t{1} << 32 : uint64_t{4} << 20;
@@ -367,22 +304,23 @@ const Symbol* Program::symbolAt(GuestAddress address) const {
 
 Program loadProgram(const std::filesystem::path& path) {
   Program program{.path = path};
-  const Clues clues = readElf(program);
-  if (clues.isLibrary) refuse(program, "is a shared library, not a program", "run a program that links to it");
-  program.environment = environmentOf(program, clues);
+  const ElfDetails details = readElf(program);
+  if (details.isLibrary) refuse(program, "is a shared library, not a program", "run a program that links to it");
+  program.environment = environmentOf(program, details.hints);
   if (program.environment == Environment::Linux) program.libraries = std::make_shared<Libraries>();
-  place(program, clues, loadBiasOf(program, clues));
+  place(program, details, loadBiasOf(program, details));
   return program;
 }
 
 Program loadLibrary(const std::filesystem::path& path, uint64_t offset, GuestAddress address) {
   Program library{.path = path, .environment = Environment::Linux};
-  const Clues clues = readElf(library);
+  const ElfDetails details = readElf(library);
   const auto mapped = std::ranges::find_if(library.segments, [&](const Segment& segment) {
     return offset == 0 || (segment.executable && offset < segment.fileOffset + segment.bytes.size());
   });
-  if (!clues.isPositionIndependent || mapped == library.segments.end()) refuse(library, "is not a shared library");
-  place(library, clues, address - (mapped->virtualRange.base - mapped->fileOffset + offset));
+  if (!details.hints.isPositionIndependent || mapped == library.segments.end())
+    refuse(library, "is not a shared library");
+  place(library, details, address - (mapped->virtualRange.base - mapped->fileOffset + offset));
   return library;
 }
 

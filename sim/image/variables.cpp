@@ -14,17 +14,17 @@ using llvm::DWARFDie;
 
 constexpr unsigned kMaxNesting = 200;
 
-struct Location {
+struct VariableLocation {
   std::vector<Piece> pieces;
   bool threadLocal = false;
 };
 
 /// The parts of a location expression that name memory by a base and a constant. A frame base reads in the same way.
-Location readLocation(llvm::ArrayRef<uint8_t> bytes, llvm::DWARFUnit& unit, const std::optional<Piece>& frameBase,
-                      uint64_t size) {
+VariableLocation readLocation(llvm::ArrayRef<uint8_t> bytes, llvm::DWARFUnit& unit,
+                              const std::optional<Piece>& frameBase, uint64_t size) {
   const uint8_t addressBytes = unit.getAddressByteSize();
   const llvm::DWARFExpression expression({bytes, true, addressBytes}, addressBytes, unit.getFormat());
-  Location location;
+  VariableLocation location;
   std::optional<Piece> piece;
   bool atStart = true;
   uint64_t offset = 0;
@@ -130,7 +130,7 @@ class VariableReader {
     return unit;
   }
 
-  /// Linkers leave what they discard at address zero, or at the very top.
+  /// Linkers give what they discard the address 0 or -1 in the debug info.
   bool survives(GuestAddress address, const std::string& name) const {
     const Symbol* symbol = program_.symbolAt(address);
     return program_.holds(address) &&
@@ -164,7 +164,7 @@ class VariableReader {
       return;
     }
     const std::shared_ptr<const Layout> layout = types_.typeOf(die);
-    Location location;
+    VariableLocation location;
     if (bytes) location = readLocation(*bytes, *die.getDwarfUnit(), frameBase_, layout->size);
 
     if (location.threadLocal || (!location.pieces.empty() && location.pieces.front().base == Piece::Base::Absolute)) {
@@ -204,7 +204,7 @@ class VariableReader {
     return pieces;
   }
 
-  void addStatic(const DWARFDie& die, std::shared_ptr<const Layout> layout, Location location) {
+  void addStatic(const DWARFDie& die, std::shared_ptr<const Layout> layout, VariableLocation location) {
     const std::string name = nameOf(die);
     for (Piece& piece : location.pieces) piece.displacement += program_.loadBias;
     std::erase_if(location.pieces, [&](const Piece& piece) {

@@ -20,7 +20,7 @@ struct Piece {
 
   Base base{};
   uint16_t dwarfRegister = 0;
-  /// From the base; it wraps.
+  /// From the base, in two's complement.
   uint64_t displacement = 0;
   Extent extent;
 

@@ -116,7 +116,7 @@ class AlarmTimer : public Cells {
   const CpuState& state_;
   const uint64_t divider_;
   std::vector<InterruptLines::Wire> wires_;
-  /// The three below hold for this time.
+  /// The cycle up to which the three below have been updated.
   Cycles countedTo_;
   uint64_t count_ = 0, flags_ = 0, armed_ = 0;
 };

@@ -5,8 +5,9 @@
 namespace stickler::machine {
 namespace {
 
-constexpr uint16_t kMstatus = 0x300, kMtvec = 0x305, kMepc = 0x341, kMcause = 0x342;
+constexpr uint16_t kMstatus = 0x300, kMtvec = 0x305, kMscratch = 0x340, kMepc = 0x341, kMcause = 0x342;
 constexpr uint16_t kMtvt = 0x307, kMnxti = 0x345, kOldMintstatus = 0x346, kMintthresh = 0x347, kMintstatus = 0xfb1;
+constexpr uint16_t kMscratchcsw = 0x348, kMscratchcswl = 0x349;
 constexpr uint16_t kMsubm = 0x7c4, kMtvt2 = 0x7ec, kJalmnxti = 0x7ed;
 constexpr unsigned kPreviousLevelBit = 16, kCodeBits = 12;
 
@@ -16,6 +17,8 @@ constexpr InterruptController::CsrInfo kClicCsrs[] = {
     {kOldMintstatus, "mintstatus"},
     {kMintstatus, "mintstatus"},
     {kMintthresh, "mintthresh"},
+    {kMscratchcsw, "mscratchcsw"},
+    {kMscratchcswl, "mscratchcswl"},
     // Nuclei's own.
     {kMsubm, "msubm"},
     {kMtvt2, "mtvt2"},
@@ -24,7 +27,7 @@ constexpr InterruptController::CsrInfo kClicCsrs[] = {
     {.number = 0x7ee, .name = "pushmcause", .pushes = kMcause},
     {.number = 0x7ef, .name = "pushmepc", .pushes = kMepc},
 };
-constexpr size_t kStandardClicCsrs = 5;
+constexpr size_t kStandardClicCsrs = 7;
 
 class Clic : public InterruptController {
  public:
@@ -71,13 +74,13 @@ class Clic : public InterruptController {
     trapTypes_ = (trapTypes_ << 2 | (source ? kInInterrupt : kInException)) & 0xf;
     if (!source) return;
     level_ = levelOf(*source);
-    // The handler of any other edge clears it, or has `mnxti` do so.
+    // Hardware clears only a vectored edge. Any other stays pending until the handler or `mnxti` clears it.
     if (isVectored(*source)) take(*source);
     update();
   }
 
   void returnFromTrap(std::optional<unsigned> source) override {
-    // A level that was raised with no device behind it stays for `mnxti` to find, and nothing else would lower it.
+    // A level-triggered source that an [[interrupt]] raised has no device to lower it, so the return does.
     if (source && !isEdgeTriggered(*source)) sources_[*source].latched = false;
     level_ = previousLevel();
     trapTypes_ = (trapTypes_ & 0xc) | trapTypes_ >> 2;
@@ -103,6 +106,7 @@ class Clic : public InterruptController {
   uint64_t accessCsr(uint16_t number, uint64_t sample, std::optional<CsrWrite> write) override {
     if (number == kMnxti) return nextInterrupt(sample, write);
     if (number == kJalmnxti) return nextHandler(sample);
+    if (number == kMscratchcsw || number == kMscratchcswl) return write ? swapScratch(number, write->operand) : 0;
     const uint64_t value = write ? applyBits(write->operation, sample, write->operand) : sample;
     if (number == kMtvt2) commonEntry_ = value;
     if (number == kMsubm) trapTypes_ = bitField(value, kTrapTypeBit, 4);
@@ -173,6 +177,18 @@ class Clic : public InterruptController {
       update();
     }
     return table_ + uint64_t{source} * pointerBytes();
+  }
+
+  /// A handler switches stacks with `csrrw sp, mscratchcswl, sp`. That swaps with `mscratch` only if the trap came from
+  /// outside any handler, or for `mscratchcsw` from user mode.
+  uint64_t swapScratch(uint16_t number, uint64_t value) {
+    constexpr unsigned kPreviousModeBit = 11, kMachineMode = 3;
+    const bool swaps = number == kMscratchcswl ? (previousLevel() == 0) != (level_ == 0)
+                                               : bitField(hartCsr(kMstatus), kPreviousModeBit, 2) != kMachineMode;
+    if (!swaps) return value;
+    const uint64_t old = hartCsr(kMscratch);
+    setHartCsr(kMscratch, value);
+    return old;
   }
 
   /// The handler runs with interrupts on.

@@ -35,7 +35,8 @@ class InterruptController : public Cells {
     uint16_t number = 0;
     std::string_view name;
     bool dependsOnTime = false;
-    /// An access calls the address that it gives, unless that is zero, and the callee returns to the access.
+    /// As Nuclei's `jalmnxti`: unless the CSR reads as zero, the instruction calls that address, and runs again on
+    /// return.
     bool calls = false;
     /// An access stores this other CSR on the stack, in the word that its operand says.
     std::optional<uint16_t> pushes;
@@ -51,7 +52,7 @@ class InterruptController : public Cells {
   bool isDriven(unsigned source) const { return pendingFrom(source) != kNever; }
   /// Whether the source would reach the hart now if it were pending.
   bool accepts(unsigned source) const { return isEnabled(source) && passes(source); }
-  /// Of those that are pending and accepted.
+  /// The pending and accepted source with the highest priority.
   std::optional<unsigned> mostUrgent() const;
   /// Makes the source pending until it is taken, unless it is already.
   void raise(unsigned source);
@@ -73,9 +74,9 @@ class InterruptController : public Cells {
   virtual std::span<const CsrInfo> csrs() const { return {}; }
   /// Null unless it is one of these.
   const CsrInfo* findCsr(uint16_t number) const;
-  /// What an access finds in a CSR, in a form that is the same for two builds. It changes nothing.
+  /// Reads a CSR without side effects. The sample holds no address, so a comparison can replay it in another build.
   virtual uint64_t sampleCsr(uint16_t /*number*/, std::optional<CsrWrite> /*write*/) const { return 0; }
-  /// Does the access, given what it found, and gives the instruction's result.
+  /// Completes the access with that sample, and gives the value for `rd`.
   virtual uint64_t accessCsr(uint16_t /*number*/, uint64_t sample, std::optional<CsrWrite> /*write*/) { return sample; }
 
   bool isStandIn(uint64_t /*offset*/) const override { return false; }
@@ -94,7 +95,7 @@ class InterruptController : public Cells {
 
   /// Whether an enabled source has the priority to reach the hart now.
   virtual bool passes(unsigned source) const = 0;
-  /// Of two sources with different numbers, whether the one with the higher number goes first.
+  /// Whether the source with the higher number, `later`, is served before `earlier`.
   virtual bool outranks(unsigned later, unsigned earlier) const {
     return sources_[later].priority > sources_[earlier].priority;
   }

@@ -29,7 +29,7 @@ class Device {
   virtual bool dependsOnTime(uint64_t /*offset*/) const { return false; }
   /// Until the guest writes to some device, every read here gives the same value and changes nothing.
   virtual bool isSteady(uint64_t /*offset*/) const { return false; }
-  /// The register only stands in for one whose real behaviour is not known.
+  /// The register is a placeholder, such as `cells`, whose real behaviour is not modelled.
   virtual bool isStandIn(uint64_t /*offset*/) const { return false; }
 
   /// For an alias: the address that this offset is another name for.

@@ -39,7 +39,7 @@ class Alias : public Device {
   }
 
  private:
-  /// A ring of aliases leads nowhere.
+  /// Fails, and does not recurse for ever, if aliases form a cycle.
   template <typename Action>
   auto forward(Action action) const -> decltype(action()) {
     if (std::exchange(forwarding_, true)) return {};
@@ -101,7 +101,7 @@ unsigned shiftOf(uint64_t offset) { return offset % sizeof(uint64_t) * 8; }
 }  // namespace
 
 void attachDevice(Machine& machine, const model::DeviceModel& model, SerialPort& port) {
-  machine.equip(
+  machine.addDeviceBuilder(
       [&machine, model, &port] { machine.place(model.range, makeDevice(machine, model, port), model.fillsGaps); });
 }
 

@@ -12,7 +12,7 @@ class SerialPort {
   virtual void send(uint8_t byte) = 0;
   /// Whether `receive` has a byte to give.
   virtual bool canReceive() = 0;
-  /// Likewise, but it neither waits nor takes any of the host's input, so it may say no too early.
+  /// As canReceive, but it never blocks or consumes the host's input, so it can miss a byte that is on its way.
   virtual bool hasByteWaiting() { return canReceive(); }
   /// Waits for a byte if there is none yet.
   virtual uint8_t receive() = 0;

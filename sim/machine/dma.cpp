@@ -21,7 +21,7 @@ class Dma : public Cells {
   }
 
   bool write(uint64_t offset, uint8_t size, uint64_t value) override {
-    // It cannot program itself.
+    // A transfer may not write to the channel's own registers.
     if (isMoving_) return false;
     Cells::write(offset, size, value);
     const bool starts = isSet(layout_.start);

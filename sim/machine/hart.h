@@ -14,9 +14,10 @@ namespace stickler::machine {
 struct HartTraits {
   ir::Width addressWidth{};
   ir::FloatRules floatRules;
-  /// The slots that compiled code uses most, best first. The JIT keeps them in host registers between functions.
+  /// The slots that compiled code uses most, the most used first. The JIT keeps them in host registers between
+  /// functions.
   std::vector<ir::Register> hotRegisters;
-  /// Every slot that holds only floating-point values, best first.
+  /// Every slot that holds only floating-point values, in the same order.
   std::vector<ir::Register> floatRegisters;
   /// The size of each register at ir::kVectorFile, or zero if there are none.
   unsigned vectorBytes = 0;
@@ -74,7 +75,7 @@ class Hart {
   /// What cannot be fetched, decoded or run becomes a packet that traps. The result may depend on memory and on the
   /// model, but on no register. It is for reading code: where the mode matters, it gets the scalar effects right.
   virtual ir::Packet lift(GuestAddress pc) = 0;
-  /// Likewise, for running it.
+  /// Lifts a packet to be run, under this vector mode.
   virtual ir::Packet liftIn(ir::Mode /*mode*/, GuestAddress pc) { return lift(pc); }
   virtual std::string disassemble(GuestAddress pc) = 0;
 

@@ -13,7 +13,7 @@
 namespace stickler::machine {
 
 /// Level-triggered lines: those of the hart, numbered as the bits of RISC-V's `mip`, and then the inputs of the board's
-/// controller. A device says from when its line is high, so nothing has to be ticked.
+/// controller. A device schedules the cycle in which its line rises, so nothing has to be ticked.
 class InterruptLines {
  public:
   static constexpr unsigned kLines = model::kFirstSource, kSoftware = 3, kTimer = 7, kExternal = 11;
@@ -23,7 +23,7 @@ class InterruptLines {
   /// One device's output. A line is high while any of its wires is.
   class Wire {
    public:
-    /// It leads nowhere.
+    /// Not connected.
     Wire() = default;
     void raiseFrom(Cycles time) const {
       if (lines_ != nullptr) lines_->drive(line_, index_, time);
@@ -41,9 +41,9 @@ class InterruptLines {
   InterruptLines() { raisedFrom_.fill(kNever); }
 
   Wire connect(std::optional<unsigned> line);
-  /// For whoever has no wire of its own.
+  /// Drives the line without a Wire, as the host and the embedding interface do.
   void raiseFrom(unsigned line, Cycles time) { drive(line, 0, time); }
-  /// Whoever raised it, until they do so again.
+  /// Lowers every wire of the line.
   void lower(unsigned line);
   /// Lowers every line and cuts every wire, whose devices must not be used again.
   void disconnectAll() { *this = {}; }
@@ -67,7 +67,7 @@ class InterruptLines {
   /// When the next line rises that is not high yet.
   Cycles nextRise(Cycles now) const;
 
-  /// The board's controller hears which line has a new time.
+  /// Tells the board's controller which line was rescheduled.
   std::function<void(unsigned)> onChange;
 
  private:

@@ -42,10 +42,10 @@ void Machine::noteChange(AddressRange range) {
 }
 
 void Machine::attach(AddressRange range, std::shared_ptr<Device> device) {
-  equip([this, range, device = std::move(device)] { place(range, device); });
+  addDeviceBuilder([this, range, device = std::move(device)] { place(range, device); });
 }
 
-void Machine::equip(std::function<void()> fit) { fittings_.emplace_back(std::move(fit))(); }
+void Machine::addDeviceBuilder(std::function<void()> build) { deviceBuilders_.emplace_back(std::move(build))(); }
 
 void Machine::place(AddressRange range, std::shared_ptr<Device> device, bool fillsGaps) {
   memory.mark(range, kHasDevice);
@@ -57,7 +57,7 @@ void Machine::resetDevices() {
   devices_.clear();
   interrupts.disconnectAll();
   receivers.clear();
-  for (const std::function<void()>& fit : fittings_) fit();
+  for (const std::function<void()>& build : deviceBuilders_) build();
 }
 
 std::string Machine::registerName(GuestAddress address, uint64_t bits) const {
@@ -116,16 +116,16 @@ void Machine::measureExcess(GuestAddress first, std::span<uint8_t> excess) const
     ranges->forEachIn(reach, [&](AddressRange run) { exclude(run.base, run.end()); });
 }
 
-/// Each read lets a quarter as much time go by as the wait has taken so far, but never passes an interrupt.
-void Machine::hastenWait(const Attachment& attached, const Access& access) {
-  constexpr uint64_t kPatience = 16;
+/// Each timer read skips a quarter of the time waited so far, but never past an interrupt.
+void Machine::fastForward(const Attachment& attached, const Access& access) {
+  constexpr uint64_t kReadsBeforeSkipping = 16;
   const uint64_t offset = access.address - attached.range.base;
   if (!access.isStore && attached.device->isSteady(offset)) return;
   if (access.isStore || !attached.device->dependsOnTime(offset)) {
     timerReads_ = 0;
   } else if (timerReads_++ == 0) {
     waitingSince_ = state.cycles;
-  } else if (timerReads_ > kPatience) {
+  } else if (timerReads_ > kReadsBeforeSkipping) {
     constexpr uint64_t kLongestLeap = 1U << 26;
     const uint64_t leap = std::min((state.cycles - waitingSince_) / 4, kLongestLeap);
     state.cycles = std::min(state.cycles + leap, interrupts.nextRise(state.cycles));
@@ -137,7 +137,7 @@ bool Machine::perform(Access& access) { return (!permits || permits(access)) && 
 bool Machine::transfer(Access& access) {
   if (const Attachment* attached = deviceAt(access.address)) {
     access.device = attached->device.get();
-    if (shortensWaits) hastenWait(*attached, access);
+    if (shortensWaits) fastForward(*attached, access);
     const uint64_t offset = access.address - attached->range.base;
     if (access.isStore) {
       ++deviceWrites;
@@ -160,7 +160,7 @@ bool Machine::transfer(Access& access) {
 }
 
 void Machine::setObserver(Observer* observer) {
-  observer_ = observer != nullptr ? observer : &deafObserver_;
+  observer_ = observer != nullptr ? observer : &nullObserver_;
   invalidateCode();
 }
 

@@ -40,7 +40,7 @@ class Machine {
   /// What the `time` CSR reads. A board's timer replaces it.
   std::function<uint64_t()> time = [this] { return raw(state.cycles); };
 
-  /// Each may be null. A controller reaches the hart's registers through the first.
+  /// Both may be null. The controller reaches the CSRs through `hart`.
   Hart* hart = nullptr;
   std::shared_ptr<InterruptController> controller;
   std::vector<PeriodicHandler> periodicHandlers;
@@ -51,8 +51,8 @@ class Machine {
 
   /// A device hides any memory, and any device attached earlier, in its range. It keeps its state over a reset.
   void attach(AddressRange range, std::shared_ptr<Device> device);
-  /// Runs the function now and at every reset. It should make new devices, and `place` them.
-  void equip(std::function<void()> fit);
+  /// For devices that lose their state at a reset. The builder runs now and at every reset, and calls `place`.
+  void addDeviceBuilder(std::function<void()> build);
   void place(AddressRange range, std::shared_ptr<Device> device, bool fillsGaps = false);
   void resetDevices();
   using Attachment = DeviceMap::Attachment;
@@ -62,7 +62,7 @@ class Machine {
 
   /// Devices that take the host's input. Each looks for a byte, waits for one if it may, and says whether one came.
   std::vector<std::function<bool(bool mayWait)>> receivers;
-  /// While the program only reads a timer again and again, time passes faster and faster.
+  /// Fast-forwards time while the program only polls a timer, or spins until an interrupt.
   bool shortensWaits = false;
 
   /// Accesses that touch a watched range reach Observer::onAccess. Watches may overlap; unwatch takes back one of them.
@@ -74,7 +74,8 @@ class Machine {
   std::function<bool(const Access&)> permits;
   /// No device, watch or guard touches the range.
   bool isPlain(AddressRange range) const;
-  /// For each address from this one on, how many bytes a widest access there must shed to be plain.
+  /// For each address from `first` on: by how many bytes an 8-byte access there must be shortened, to touch no device,
+  /// watch or guard.
   void measureExcess(GuestAddress first, std::span<uint8_t> excess) const;
   bool hasWatches() const { return everWatched_; }
   bool hasDevicesOrWatches() const { return !devices_.empty() || !guards_.empty() || everWatched_; }
@@ -93,7 +94,7 @@ class Machine {
     requests |= kStop;
     wantsPause = true;
   }
-  /// Likewise, and the machine is then reset.
+  /// As requestStop, and the machine is then reset.
   void requestReset() {
     requests |= kStop;
     wantsReset = true;
@@ -105,7 +106,7 @@ class Machine {
   /// All code is translated again, as when an observer's interests have changed. It takes effect after the running
   /// packet.
   void invalidateCode() { requests |= kInvalidateCode; }
-  /// Likewise, but only where its bytes, or the right to run them, have changed.
+  /// As invalidateCode, but only for code whose bytes or execute permission have changed.
   void refetchCode() {
     requests |= kCodeChanged;
     ++refetches;
@@ -120,20 +121,20 @@ class Machine {
 
  private:
   void noteChange(AddressRange range);
-  void hastenWait(const Attachment& attached, const Access& access);
+  void fastForward(const Attachment& attached, const Access& access);
 
   DeviceMap devices_;
-  /// Only its ranges count.
+  /// Its devices are null; only the ranges matter.
   DeviceMap guards_;
-  std::vector<std::function<void()>> fittings_;
+  std::vector<std::function<void()>> deviceBuilders_;
   /// The reads of a timer since anything else happened on the bus, and when they began.
   uint64_t timerReads_ = 0;
   Cycles waitingSince_{};
   /// How many watches cover the bytes from each key up to the next.
   std::map<GuestAddress, uint32_t> watchDepths_;
   bool everWatched_ = false;
-  Observer deafObserver_;
-  Observer* observer_ = &deafObserver_;
+  Observer nullObserver_;
+  Observer* observer_ = &nullObserver_;
   std::optional<int> exitStatus_;
 };
 

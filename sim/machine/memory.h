@@ -44,7 +44,7 @@ class Memory {
   /// Maps whole pages that show a file of the host's.
   void mapFile(AddressRange range, uint8_t permissions, int descriptor, uint64_t offset, bool isWritable);
   void unmap(AddressRange range);
-  /// With flags above kMapped, which outlast any mapping.
+  /// Sets kSpecial, kHasDevice or kMeasured, which stay set across map and unmap.
   void mark(AddressRange range, uint8_t flags);
 
   uint8_t flagsAt(GuestAddress address) const {
@@ -68,8 +68,8 @@ class Memory {
   uint8_t* base() const { return base_; }
   const uint8_t* pageFlags() const { return pageFlags_; }
 
-  /// A byte for each address of the guest's, which can be read wherever the guest has had a page. The bytes start as
-  /// read-only zeros, which even a host that never overcommits does not count.
+  /// Shadow memory: one byte for each guest address, readable wherever the guest has mapped a page. It starts as
+  /// read-only zeros, so it does not count against a strict overcommit limit.
   uint8_t* reserveShadow();
   void allowShadowWrites(GuestAddress page);
   /// Zeroed bytes in the near area. They cost nothing until they are touched.

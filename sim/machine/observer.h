@@ -91,14 +91,14 @@ struct HostTransfer {
   int stream = 0;
   /// An observer may replace the bytes of a Clock.
   std::span<uint8_t> bytes;
-  /// Empty for a console. Otherwise the file's name as it was opened, from the working folder. One whose name is a
-  /// matter of chance, as from mkstemp or tmpfile, is "(temporary file N)".
+  /// Empty for a console. Otherwise the file's name as it was opened, from the working folder. One with a random name,
+  /// as from mkstemp or tmpfile, is "(temporary file N)".
   std::string_view file;
   /// Where in the file the bytes lie. For a console, how many came before them on its stream.
   uint64_t offset = 0;
   /// Where they lie in the guest's memory, unless they came from a register or a device.
   std::optional<GuestAddress> address;
-  /// They are all that a writable shared mapping holds of the file, told of when it is unmapped or synced, or at exit.
+  /// The bytes are the contents of a writable shared mapping, reported at munmap, msync or exit.
   bool isMapping = false;
 };
 
@@ -108,7 +108,7 @@ enum Interest : uint8_t {
   kAfterPacket = 2,
   kAllAccesses = 4,
   kFloats = 8,
-  /// Beside kAllAccesses: they are effects, as those to watched memory are.
+  /// With kAllAccesses: the accesses count as effects, as if the memory were watched.
   kAsIfWatched = 16,
   /// For onStackPointer. Generated code makes the test itself, so this interest alone needs no gate.
   kStackWindow = 128,
@@ -121,7 +121,7 @@ class Observer {
 
   /// A mask of Interest. Asked when a packet is translated; Machine::invalidateCode has it asked again.
   virtual uint8_t interestIn(const ir::Packet& /*packet*/) { return 0; }
-  /// Not null if that interest is needed only while this count is not zero. Generated code then tests it.
+  /// A counter that switches this packet's hooks off while it is zero, or null. Generated code tests it in line.
   virtual const uint32_t* gateOf(const ir::Packet& /*packet*/) { return nullptr; }
 
   /// A stop requested here comes before the packet runs, and the hook is not repeated when the run resumes.
@@ -130,7 +130,7 @@ class Observer {
   virtual void afterPacket(const ir::Packet& /*packet*/) {}
   /// Accesses to devices and watched memory, and all those of a packet with kAllAccesses.
   virtual void onAccess(Access& /*access*/) {}
-  /// In place of onAccess, if any of the elements would be heard of.
+  /// Called in place of onAccess, if any element would reach that.
   virtual void onVectorAccess(VectorAccess& access) {
     for (Access& element : access.elements) onAccess(element);
   }

@@ -146,9 +146,9 @@ class WriteListener : public Layer {
 };
 
 /// Some bits of a register, which the hardware drives.
-class Status : public Layer {
+class StatusBits : public Layer {
  public:
-  Status(const model::DeviceModel& model, const Machine& machine)
+  StatusBits(const model::DeviceModel& model, const Machine& machine)
       : Layer(beneath(machine, model.range, model.name), model.range.base), model_(model), machine_(machine) {}
 
   std::optional<uint64_t> read(uint64_t offset, uint8_t size) override {
@@ -212,7 +212,7 @@ std::shared_ptr<Device> makeReady(const model::DeviceModel& model, Machine& mach
 }
 
 std::shared_ptr<Device> makeStatus(const model::DeviceModel& model, const Machine& machine) {
-  return std::make_shared<Status>(model, machine);
+  return std::make_shared<StatusBits>(model, machine);
 }
 
 void listenToWrites(Machine& machine, AddressRange range, const std::string& name,

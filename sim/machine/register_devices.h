@@ -6,8 +6,8 @@
 
 namespace stickler::machine {
 
-// Stand-ins for a chip's registers. They follow the guest's accesses alone and never the clock, so two builds that make
-// the same accesses see the same values.
+// Placeholders for a chip's registers. They follow the guest's accesses alone and never the clock, so two builds that
+// make the same accesses see the same values.
 
 std::shared_ptr<Device> makeCells(const model::DeviceModel& model, const Machine& machine);
 std::shared_ptr<Device> makeReadToClear(const model::DeviceModel& model);
@@ -19,7 +19,7 @@ std::shared_ptr<Device> makeReady(const model::DeviceModel& model, Machine& mach
 std::shared_ptr<Device> makeStatus(const model::DeviceModel& model, const Machine& machine);
 
 /// Tells the listener of each value that is written to this register. If no device is there, it gets a plain one of
-/// this name. Call it from Machine::equip.
+/// this name. Call it from Machine::addDeviceBuilder.
 void listenToWrites(Machine& machine, AddressRange range, const std::string& name,
                     std::function<void(uint64_t)> listener);
 

@@ -61,7 +61,7 @@ void CallStack::trap(GuestAddress pc) {
   transfer_ = {ExitKind::Call, pc, pc, stackPointer_};
 }
 
-/// How many of the frames stay if control comes back to the function with this stack pointer, or 0 if it waits in none.
+/// How many frames remain if control returns to the function with this stack pointer. 0 if it is not on this stack.
 size_t CallStack::depthOfCaller(const std::vector<Frame>& frames, const Function& function, uint64_t stackPointer) {
   constexpr uint64_t kLargestFrame = 1U << 20;
   for (size_t depth = frames.size(); depth-- > 1;) {
@@ -129,7 +129,7 @@ void CallStack::arriveAt(GuestAddress pc) {
   }
   if (frames_.back().function == &function) return;
 
-  // A jump into the middle of a function that is waiting unwinds to it. Any other is a tail call.
+  // A jump into the middle of a function that is on the stack unwinds to it. Any other is a tail call.
   const auto waiting = std::ranges::find(frames_.rbegin(), frames_.rend(), &function, &Frame::function);
   const bool resumes = pc != function.entry || pc == frames_.back().returnAddress;
   if (waiting != frames_.rend() && resumes) {

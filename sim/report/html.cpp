@@ -112,9 +112,9 @@ Html code(std::string_view build, const std::optional<Site>& own, const Site* si
               describe(withoutFolders(site->source)), rows);
 }
 
-class Page {
+class ReportPage {
  public:
-  Page(const Report& report, const std::optional<Baseline>& baseline)
+  ReportPage(const Report& report, const std::optional<Baseline>& baseline)
       : report_(report),
         baseline_(baseline),
         reference_(fmt::format("reference ({})", report.referenceLabel)),
@@ -133,7 +133,7 @@ class Page {
   const std::string reference_, candidate_;
 };
 
-std::string Page::render() const {
+std::string ReportPage::render() const {
   Html page = header();
   for (size_t index = 0; index < report_.findings.size(); ++index) page += finding(index);
   std::vector<std::string> fixed;
@@ -150,7 +150,7 @@ std::string Page::render() const {
   return fmt::format("{}{}</html>\n", kHead, page.text);
 }
 
-Html Page::header() const {
+Html ReportPage::header() const {
   Html header = html(R"(<title>Stickler: {0}</title><h1>Stickler: <span class="{0}">{0}</span></h1><p>{1}</p>)",
                      check::nameOf(report_.verdict), summarise(report_));
   header += html("<p class=\"faint\">{}</p>", report::describe(report_.coverage));
@@ -163,7 +163,7 @@ Html Page::header() const {
                         counts(candidate_, report_.candidateCounters));
 }
 
-Html Page::finding(size_t index) const {
+Html ReportPage::finding(size_t index) const {
   const Finding& finding = report_.findings[index];
   Html body = html(R"(<h2><span class="{0}">{0}:</span> {1} <span class="faint" title="{2}">[{3}]</span></h2>)",
                    check::nameOf(finding.severity), finding.message, check::meaningOf(finding.kind),
@@ -195,7 +195,7 @@ Html Page::finding(size_t index) const {
   return html("<article id=\"finding-{}\">{}</article>\n", index + 1, body);
 }
 
-Html Page::effects(const std::vector<Row>& rows) const {
+Html ReportPage::effects(const std::vector<Row>& rows) const {
   const auto cell = [](const std::optional<check::EffectLine>& effect) {
     if (!effect) return Html{R"(<td class="faint">(missing)</td>)"};
     return html("<td>{}<small>{}</small></td>", effect->text, withoutFolders(effect->site.source).position());
@@ -206,7 +206,7 @@ Html Page::effects(const std::vector<Row>& rows) const {
   return rows.empty() ? body : html("<table><tr><th>{}</th><th>{}</th></tr>\n{}</table>", reference_, candidate_, body);
 }
 
-Html Page::timeline() const {
+Html ReportPage::timeline() const {
   if (report_.timeline.empty()) return {};
   const std::string title = report_.timeline.size() < Report::kTimelineRows
                                 ? "Effects"
@@ -217,7 +217,7 @@ Html Page::timeline() const {
 }  // namespace
 
 std::string renderHtml(const Report& report, const std::optional<Baseline>& baseline) {
-  return Page(report, baseline).render();
+  return ReportPage(report, baseline).render();
 }
 
 }  // namespace stickler::report

@@ -40,11 +40,12 @@ void Profiler::onTrap(const ir::Trap& trap) {
 }
 
 void Profiler::charge(GuestAddress pc) {
-  Profile::Place& place = profile_.places[pc];
+  RunProfile::Place& place = profile_.places[pc];
   place.function = frames_.back().function;
   lastPc_ = pc;
 
-  // The edge into a block can take back a stall that the block is about to be charged. Such a debt is left to stand.
+  // An edge's cost can be negative, to cancel a stall in the next block. A counter may so fall for a moment, and then
+  // nothing is charged until it has caught up.
   const auto gain = [](uint64_t counter, uint64_t& charged) {
     const auto amount = static_cast<uint64_t>(std::max<int64_t>(static_cast<int64_t>(counter - charged), 0));
     charged += amount;
@@ -90,7 +91,7 @@ void Profiler::leave() {
   frames_.pop_back();
 }
 
-const Profile& Profiler::finish() {
+const RunProfile& Profiler::finish() {
   if (!frames_.empty()) charge(lastPc_);
   calls_.leaveAll();
   return profile_;

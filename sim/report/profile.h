@@ -21,7 +21,7 @@ struct Costs {
 };
 
 /// Where a run spent its cycles.
-struct Profile {
+struct RunProfile {
   struct Place {
     const Function* function = nullptr;
     Costs costs;
@@ -61,13 +61,13 @@ class Profiler final : private machine::Observer, private CallStack::Listener {
   explicit Profiler(run::Simulator& simulator);
   ~Profiler() override;
 
-  const Profile& finish();
+  const RunProfile& finish();
 
  private:
   struct Frame {
     const Function* function = nullptr;
     /// Null for the outermost.
-    Profile::Arc* arc = nullptr;
+    RunProfile::Arc* arc = nullptr;
     size_t stack = 0;
     Costs atEntry;
   };
@@ -82,7 +82,7 @@ class Profiler final : private machine::Observer, private CallStack::Listener {
 
   machine::Machine& machine_;
   CallStack calls_;
-  Profile profile_;
+  RunProfile profile_;
   std::vector<Frame> frames_;
   /// How many frames each function has now, by index.
   std::vector<uint32_t> activations_;
@@ -94,7 +94,7 @@ class Profiler final : private machine::Observer, private CallStack::Listener {
 enum class ProfileFormat : uint8_t { Text, Callgrind, Folded };
 
 /// The tables of the text format have at most `rows` rows each.
-void writeProfile(const Profile& profile, run::Simulator& simulator, ProfileFormat format, uint64_t rows,
+void writeProfile(const RunProfile& profile, run::Simulator& simulator, ProfileFormat format, uint64_t rows,
                   OutputFile& file);
 
 }  // namespace stickler::report

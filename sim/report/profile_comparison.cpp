@@ -18,14 +18,14 @@ namespace {
 namespace json = llvm::json;
 using model::Event;
 
-struct Cause {
+struct CycleCause {
   const char* name;
   /// None for the cycles in which something issued.
   std::optional<Event> stalls;
   const char* colour;
 };
 
-constexpr Cause kCauses[] = {
+constexpr CycleCause kCauses[] = {
     {"issue", std::nullopt, "#8a94a0"},
     {"load-use", Event::LoadUseStalls, "#e69f00"},
     {"dependence", Event::DependenceStalls, "#56b4e9"},
@@ -45,17 +45,17 @@ struct ComparedRow {
   int64_t count(Event event) const { return static_cast<int64_t>(own[event] - other[event]); }
 
   /// The causes add up to the cycles.
-  int64_t cycles(const Cause& cause) const {
+  int64_t cycles(const CycleCause& cause) const {
     if (cause.stalls) return count(*cause.stalls);
     int64_t rest = cycles();
-    for (const Cause& each : kCauses) rest -= each.stalls ? count(*each.stalls) : 0;
+    for (const CycleCause& each : kCauses) rest -= each.stalls ? count(*each.stalls) : 0;
     return rest;
   }
 
   /// The sums of the causes that cost more, and of those that cost less.
   std::pair<int64_t, int64_t> lossesAndGains() const {
     std::pair<int64_t, int64_t> sums;
-    for (const Cause& cause : kCauses) (cycles(cause) > 0 ? sums.first : sums.second) += std::abs(cycles(cause));
+    for (const CycleCause& cause : kCauses) (cycles(cause) > 0 ? sums.first : sums.second) += std::abs(cycles(cause));
     return sums;
   }
 };
@@ -91,9 +91,9 @@ std::vector<ComparedRow> rowsToShow(const SourceProfile& profile, const SourcePr
   return rows;
 }
 
-std::vector<Cause> causesIn(const std::vector<ComparedRow>& rows) {
-  std::vector<Cause> causes;
-  for (const Cause& cause : kCauses) {
+std::vector<CycleCause> causesIn(const std::vector<ComparedRow>& rows) {
+  std::vector<CycleCause> causes;
+  for (const CycleCause& cause : kCauses) {
     if (std::ranges::any_of(rows, [&](const ComparedRow& row) { return row.cycles(cause) != 0; }))
       causes.push_back(cause);
   }
@@ -124,7 +124,7 @@ std::vector<std::string> caveats(const SourceProfile& profile, const SourceProfi
 
 json::Object toJson(const ComparedRow& row) {
   json::Object causes;
-  for (const Cause& cause : kCauses) causes[cause.name] = row.cycles(cause);
+  for (const CycleCause& cause : kCauses) causes[cause.name] = row.cycles(cause);
   return json::Object{{"cycles", row.cycles()},
                       {"instructions", row.count(Event::Instructions)},
                       {"causes", std::move(causes)},
@@ -154,7 +154,7 @@ p i { display: inline-block; width: .8em; height: .8em; margin-right: .3em } p s
 /// The causes of one sign, as parts of a bar whose full width stands for `longest` cycles.
 std::string bar(const ComparedRow& row, int sign, int64_t longest) {
   std::string parts;
-  for (const Cause& cause : kCauses) {
+  for (const CycleCause& cause : kCauses) {
     const int64_t cycles = row.cycles(cause);
     if (cycles * sign <= 0) continue;
     parts += fmt::format(R"(<i style="width: {:.2f}%; background: {}" title="{} {}"></i>)",
@@ -166,7 +166,7 @@ std::string bar(const ComparedRow& row, int sign, int64_t longest) {
 
 }  // namespace
 
-SourceProfile bySourceFunction(const Profile& profile, run::Simulator& simulator, int status) {
+SourceProfile bySourceFunction(const RunProfile& profile, run::Simulator& simulator, int status) {
   const image::DebugInfo debugInfo(simulator.program());
   SourceProfile result{simulator.program().path, simulator.machine().model.core.name, status, debugInfo.present(),
                        profile.total};
@@ -191,7 +191,7 @@ std::string renderProfileDifference(const SourceProfile& profile, const SourcePr
   addColumn("difference", [](const ComparedRow& row) { return withSign(row.cycles()); });
   addColumn("cycles", [](const ComparedRow& row) { return std::to_string(row.own.cycles); });
   addColumn("against", [](const ComparedRow& row) { return std::to_string(row.other.cycles); });
-  for (const Cause& cause : causesIn(rows))
+  for (const CycleCause& cause : causesIn(rows))
     addColumn(cause.name, [&](const ComparedRow& row) { return withSign(row.cycles(cause)); });
   addColumn("instructions", [](const ComparedRow& row) { return withSign(row.count(Event::Instructions)); });
 
@@ -236,7 +236,7 @@ std::string renderProfilePage(const SourceProfile& profile, const std::optional<
       other ? headline(profile, *other)
             : fmt::format("{} takes {} cycles on {}.", profile.program, profile.total.cycles, profile.core);
   std::string page = fmt::format("{0}<title>{1}</title>\n<h1>{1}</h1>\n<p>", kComparisonHead, escapeMarkup(title));
-  for (const Cause& cause : causesIn(rows))
+  for (const CycleCause& cause : causesIn(rows))
     page += fmt::format(R"(<span><i style="background: {}"></i>{}</span> )", cause.colour, cause.name);
   for (const std::string& caveat : other ? caveats(profile, *other) : std::vector<std::string>())
     page += "\n<p>" + escapeMarkup(caveat);

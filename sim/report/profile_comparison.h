@@ -19,7 +19,7 @@ struct SourceProfile {
   std::map<std::string, Costs> functions;
 };
 
-SourceProfile bySourceFunction(const Profile& profile, run::Simulator& simulator, int status);
+SourceProfile bySourceFunction(const RunProfile& profile, run::Simulator& simulator, int status);
 
 /// Each difference is the profile's figure less the other's.
 std::string renderProfileDifference(const SourceProfile& profile, const SourceProfile& other, uint64_t rows);

@@ -13,13 +13,13 @@ namespace {
 
 using model::Event;
 
-struct Column {
+struct CostColumn {
   Event event;
   std::string_view heading;
   std::string_view callgrindName;
 };
 
-constexpr Column kColumns[] = {
+constexpr CostColumn kColumns[] = {
     {Event::Instructions, "instructions", "Instructions"},
     {Event::LoadUseStalls, "load-use", "LoadUseStalls"},
     {Event::DependenceStalls, "dependence", "DependenceStalls"},
@@ -43,7 +43,7 @@ struct CostRow {
   std::string name;
   Costs costs;
   /// Null in the table of lines.
-  const Profile::FunctionTotals* totals = nullptr;
+  const RunProfile::FunctionTotals* totals = nullptr;
 };
 
 void writeTable(std::vector<CostRow> rows, std::string_view title, const Costs& total, uint64_t limit,
@@ -60,7 +60,7 @@ void writeTable(std::vector<CostRow> rows, std::string_view title, const Costs& 
   std::string line = cell("cycles", "cycles", total.cycles) + " share  ";
   if (hasCalls)
     line += cell("inclusive", "inclusive", total.cycles) + cell("calls", "calls", total[Event::Instructions]);
-  for (const Column& column : kColumns) {
+  for (const CostColumn& column : kColumns) {
     if (total[column.event] != 0) line += cell(column.heading, column.heading, total[column.event]);
   }
   file.write(fmt::format("\n{}{}\n", line, title));
@@ -71,7 +71,7 @@ void writeTable(std::vector<CostRow> rows, std::string_view title, const Costs& 
       line += cell(row.totals->inclusiveCycles, "inclusive", total.cycles) +
               cell(row.totals->calls, "calls", total[Event::Instructions]);
     }
-    for (const Column& column : kColumns) {
+    for (const CostColumn& column : kColumns) {
       if (total[column.event] != 0) line += cell(row.costs[column.event], column.heading, total[column.event]);
     }
     file.write(line + printable(row.name) + "\n");
@@ -79,7 +79,7 @@ void writeTable(std::vector<CostRow> rows, std::string_view title, const Costs& 
   if (shown < rows.size()) file.write(fmt::format("and {} more; --top shows them\n", rows.size() - shown));
 }
 
-void writeText(const Profile& profile, run::Simulator& simulator, uint64_t limit, OutputFile& file) {
+void writeText(const RunProfile& profile, run::Simulator& simulator, uint64_t limit, OutputFile& file) {
   const image::DebugInfo debugInfo(simulator.program());
   std::vector<CostRow> functions(profile.functions.size());
   std::vector<CostRow> lines;
@@ -121,11 +121,11 @@ class NameTable {
 
 std::string callgrindCosts(const Costs& costs) {
   std::string text = std::to_string(costs.cycles);
-  for (const Column& column : kColumns) text += fmt::format(" {}", costs[column.event]);
+  for (const CostColumn& column : kColumns) text += fmt::format(" {}", costs[column.event]);
   return text;
 }
 
-void writeCallgrind(const Profile& profile, run::Simulator& simulator, OutputFile& file) {
+void writeCallgrind(const RunProfile& profile, run::Simulator& simulator, OutputFile& file) {
   const image::DebugInfo debugInfo(simulator.program());
   const auto fileOf = [](const image::SourceFrame& frame) {
     return frame.file.empty() ? "???" : frame.path().string();
@@ -134,7 +134,7 @@ void writeCallgrind(const Profile& profile, run::Simulator& simulator, OutputFil
   file.write(fmt::format("# callgrind format\nversion: 1\ncreator: stickler {}\ncmd: {}\npositions: instr line\n",
                          version(), withoutAnyOf(program, "\r\n")));
   file.write("events: Cycles");
-  for (const Column& column : kColumns) file.write(fmt::format(" {}", column.callgrindName));
+  for (const CostColumn& column : kColumns) file.write(fmt::format(" {}", column.callgrindName));
   file.write(fmt::format("\nsummary: {}\n\nob={}\n", callgrindCosts(profile.total), NameTable()(program)));
 
   // Inlined code is charged to the line that calls it, so that tools keep a function's costs together.
@@ -163,12 +163,12 @@ void writeCallgrind(const Profile& profile, run::Simulator& simulator, OutputFil
   }
 }
 
-void writeFolded(const Profile& profile, OutputFile& file) {
+void writeFolded(const RunProfile& profile, OutputFile& file) {
   std::map<std::string, uint64_t> lines;
-  for (const Profile::Stack& stack : profile.stacks) {
+  for (const RunProfile::Stack& stack : profile.stacks) {
     if (stack.cycles == 0) continue;
     std::string chain;
-    for (const Profile::Stack* link = &stack; link->function != nullptr; link = &profile.stacks[link->parent]) {
+    for (const RunProfile::Stack* link = &stack; link->function != nullptr; link = &profile.stacks[link->parent]) {
       chain.insert(0, withoutAnyOf(link->function->name, ";\r\n") + (chain.empty() ? "" : ";"));
     }
     lines[chain] += stack.cycles;
@@ -178,7 +178,7 @@ void writeFolded(const Profile& profile, OutputFile& file) {
 
 }  // namespace
 
-void writeProfile(const Profile& profile, run::Simulator& simulator, ProfileFormat format, uint64_t rows,
+void writeProfile(const RunProfile& profile, run::Simulator& simulator, ProfileFormat format, uint64_t rows,
                   OutputFile& file) {
   switch (format) {
     case ProfileFormat::Text: writeText(profile, simulator, rows, file); break;

@@ -26,9 +26,9 @@ using check::Effect;
 constexpr const char* kHowToSave = "save one with: stickler trace --effects --format jsonl -o FILE PROG.elf";
 
 /// A JSON object from a trace. Whatever is missing or of the wrong type throws a UserError that names the line.
-class Record {
+class TraceRecord {
  public:
-  Record(const json::Value& value, const std::string& place) : object_(value.getAsObject()), place_(place) {
+  TraceRecord(const json::Value& value, const std::string& place) : object_(value.getAsObject()), place_(place) {
     if (object_ == nullptr) throw UserError(place + ": expected a JSON object", kHowToSave);
   }
 
@@ -88,7 +88,7 @@ class RecordReader {
   }
 
   /// It is valid until the next call.
-  Record next() {
+  TraceRecord next() {
     std::string line;
     while (line.find_first_not_of(" \t\r") == std::string::npos) {
       if (!std::getline(file_, line)) throw UserError(path_ + " stops short of its 'end' record", kHowToSave);
@@ -106,7 +106,7 @@ class RecordReader {
     return {value_, place_};
   }
 
-  Record nested(const json::Value& value) const { return {value, place_}; }
+  TraceRecord nested(const json::Value& value) const { return {value, place_}; }
 
  private:
   const std::string path_;
@@ -122,7 +122,7 @@ class SavedTrace final : public check::EffectSource {
 
   std::optional<run::Outcome> produce(std::vector<Effect>& effects, size_t count) override {
     for (const size_t wanted = effects.size() + count; effects.size() < wanted;) {
-      const Record record = reader_.next();
+      const TraceRecord record = reader_.next();
       const std::string type = record.text("type");
       if (type == "end") return readOutcome(record);
       if (type == "effect") effects.push_back(readEffect(record));
@@ -152,10 +152,10 @@ class SavedTrace final : public check::EffectSource {
   /// Far more than a comparison looks ahead, so forgetting older ones loses nothing and bounds memory.
   static constexpr size_t kPointeesPerGeneration = 1U << 19;
 
-  Effect readEffect(const Record& record) {
+  Effect readEffect(const TraceRecord& record) {
     for (const json::Value& item : record.list("pointees")) {
       if (pointees_.size() == kPointeesPerGeneration) olderPointees_ = std::exchange(pointees_, {});
-      const Record pointee = reader_.nested(item);
+      const TraceRecord pointee = reader_.nested(item);
       pointees_[pointee.number("value")] = {pointee.text("symbol"), pointee.number("offset"), pointee.flag("code")};
     }
     if (record.number("size") > sizeof(uint64_t)) record.fail("size");
@@ -183,10 +183,10 @@ class SavedTrace final : public check::EffectSource {
             .cycles = Cycles{record.number("cycle")}};
   }
 
-  void readSite(const Record& record) {
+  void readSite(const TraceRecord& record) {
     std::vector<image::SourceFrame> frames;
     for (const json::Value& item : record.list("frames")) {
-      const Record frame = reader_.nested(item);
+      const TraceRecord frame = reader_.nested(item);
       frames.push_back({.function = frame.text("function"),
                         .file = frame.text("file"),
                         .directory = frame.text("directory"),
@@ -198,7 +198,7 @@ class SavedTrace final : public check::EffectSource {
     sites_.try_emplace(record.address("pc"), std::move(frames));
   }
 
-  void readOutput(const Record& record) {
+  void readOutput(const TraceRecord& record) {
     std::string head;
     if (!record.has("hex")) {
       head = record.text("text");
@@ -212,7 +212,7 @@ class SavedTrace final : public check::EffectSource {
     output.abridged = {record.number("size"), record.number("tail_hash")};
   }
 
-  static run::Outcome readOutcome(const Record& record) {
+  static run::Outcome readOutcome(const TraceRecord& record) {
     run::Outcome outcome{record.choice<run::Outcome::Kind>("outcome", kOutcomeNames),
                          static_cast<int>(record.number("status"))};
     if (record.has("cause")) {
@@ -247,7 +247,7 @@ bool isSavedTrace(const std::filesystem::path& path) {
 check::SourceFactory openSavedTrace(const std::filesystem::path& path, const image::Program& candidate,
                                     check::Options& options) {
   RecordReader reader(path);
-  const Record header = reader.next();
+  const TraceRecord header = reader.next();
   const auto refuse = [&](const std::string& problem, const std::string& help = kHowToSave) {
     throw UserError(fmt::format("{} {}", path.string(), problem), help);
   };

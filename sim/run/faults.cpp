@@ -55,7 +55,7 @@ std::string_view noteOnStripping(const image::Program& program) {
 
 }  // namespace
 
-/// Two zero bytes are also `unimp`, which compilers emit, so what the file itself put there does not count.
+/// Zeros within the program's own code do not count: they are `c.unimp`, which compilers emit.
 bool Explainer::ranIntoZeros(const ir::Trap& trap) const {
   const auto loads = [&](const image::Segment& segment) {
     return segment.executable && AddressRange{segment.physicalAddress, segment.bytes.size()}.contains(trap.pc);
@@ -160,12 +160,13 @@ std::string Explainer::helpForAccess(const ir::Trap& trap) const {
 
 std::string Explainer::helpForPoll() const {
   std::vector<std::string> entries;
-  for (const Demand& demand : solveEndlessPoll(machine_, hart_)) {
+  for (const RequiredBits& required : solveEndlessPoll(machine_, hart_)) {
     // TOML's integers are signed.
-    const std::string_view quote = (demand.seen | demand.value) >> 63 != 0 ? "\"" : "";
-    entries.push_back(fmt::format(
-        R"({{ kind = "sequence", base = {0:#x}, width = {1}, values = [{4}{2:#x}{4}, {4}{3:#x}{4}] }})",
-        raw(demand.input.address), demand.input.size, demand.seen, (demand.seen & ~demand.bits) | demand.value, quote));
+    const std::string_view quote = (required.seen | required.value) >> 63 != 0 ? "\"" : "";
+    entries.push_back(
+        fmt::format(R"({{ kind = "sequence", base = {0:#x}, width = {1}, values = [{4}{2:#x}{4}, {4}{3:#x}{4}] }})",
+                    raw(required.input.address), required.input.size, required.seen,
+                    (required.seen & ~required.bits) | required.value, quote));
   }
   if (entries.empty()) return fmt::format("if it is a counter, declare a `window` or a timer there; {}", kBringUp);
   return fmt::format("{}; or say what it reads in one, and pass that with --model: device = [{}]", kBringUp,

@@ -120,7 +120,7 @@ PeriodicInterrupts::PeriodicInterrupts(const image::Program& program, machine::M
     handler.isCalled = symbol != nullptr && symbol->kind == Symbol::Kind::Function && symbol->range.size != 0 &&
                        !returnsFromTrap(*symbol, program);
   }
-  if (!interrupts_.empty()) machine.equip([this] { connect(); });
+  if (!interrupts_.empty()) machine.addDeviceBuilder([this] { connect(); });
 }
 
 void PeriodicInterrupts::connect() {

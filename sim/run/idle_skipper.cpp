@@ -4,32 +4,32 @@
 
 namespace stickler::run {
 
-void IdleSkipper::look() {
-  // Looking takes single steps, which only a long wait makes up for.
+void IdleSkipper::probe() {
+  // A probe takes single steps, which only a long wait makes up for.
   constexpr uint64_t kFarOff = 100'000, kLongestLoop = 64;
   machine::CpuState& state = machine_.state;
   const Cycles due = machine_.interrupts.earliest(hart_.enabledInterrupts());
   const bool isFarOff = due != kNever && due > state.cycles + kFarOff;
   if (isFarOff && steps_++ < kLongestLoop) {
-    if (spins_.look(0)) {
+    if (spins_.probe(0)) {
       state.cycles = due;
-    } else if (spins_.nextLook() == state.retired + 1) {
-      nextLook_ = state.retired + 1;
+    } else if (spins_.nextProbe() == state.retired + 1) {
+      nextProbe_ = state.retired + 1;
       return;
     }
   }
-  spins_.disturb();
+  spins_.abandonProbe();
   steps_ = 0;
   const bool isNear = due != kNever && !isFarOff;
-  // Each look leaves generated code some thousands of packets early, so the rests grow fast.
-  nextLook_ = state.retired + (isNear ? kFarOff : std::max(kShortestRest, 4 * (state.retired - disturbedAt_)));
+  // Each probe leaves generated code some thousands of packets early, so the intervals grow fast.
+  nextProbe_ = state.retired + (isNear ? kFarOff : std::max(kShortestInterval, 4 * (state.retired - lastTrapAt_)));
 }
 
-void IdleSkipper::disturb() {
-  spins_.disturb();
+void IdleSkipper::abandonProbe() {
+  spins_.abandonProbe();
   steps_ = 0;
-  disturbedAt_ = machine_.state.retired;
-  nextLook_ = disturbedAt_ + kShortestRest;
+  lastTrapAt_ = machine_.state.retired;
+  nextProbe_ = lastTrapAt_ + kShortestInterval;
 }
 
 }  // namespace stickler::run

@@ -4,8 +4,7 @@
 
 namespace stickler::run {
 
-/// Stands in front of a machine's observer while it lives, and passes everything on. Override what you want to hear
-/// too.
+/// Wraps a machine's observer while it lives, and forwards every hook. Override those that you need.
 class Relay : public machine::Observer {
  public:
   explicit Relay(machine::Machine& machine) : machine_(machine), next_(machine.observer()) {

@@ -9,6 +9,7 @@
 #include "run/idle_skipper.h"
 #include "run/spin.h"
 #include "run/start_up.h"
+#include "run/trap_loop.h"
 #include "support/error.h"
 #include "support/log.h"
 
@@ -23,7 +24,7 @@ constexpr unsigned kMostResets = 100;
 
 bool isProcess(const image::Program& program) { return program.environment != image::Environment::BareMetal; }
 
-host::Settings hostSettings(const image::Program& program, const Options& options) {
+host::HostOptions hostOptions(const image::Program& program, const Options& options) {
   return {options.arguments,
           options.input,
           options.captureOutput,
@@ -62,45 +63,6 @@ bool hasGuessedVectorLength(const image::Program& program, const machine::Machin
          std::ranges::none_of(program.features, isLength);
 }
 
-/// Notices a fault that the guest's handler takes again and again, to no effect.
-class TrapLoopDetector {
- public:
-  /// Called as the handler is about to be entered.
-  bool isEndless(const ir::Trap& trap, const machine::CpuState& state, machine::Hart& hart) {
-    const bool repeats = trap.cause == last_.cause && trap.pc == last_.pc;
-    repeats_ = repeats ? repeats_ + 1 : 0;
-    last_ = trap;
-    if (repeats_ < kSuspicious) return false;
-    if (repeats_ == kSuspicious && runsInto(trap.pc, hart)) return true;
-    unchanged_ = std::exchange(registers_, state.registers) == state.registers ? unchanged_ + 1 : 0;
-    return unchanged_ >= kCertain;
-  }
-
-  void noteHandler(GuestAddress address) { handler_ = address; }
-
- private:
-  static constexpr uint64_t kSuspicious = 1000, kCertain = 100'000;
-
-  /// The fault is in the handler itself, before anything that could turn it aside.
-  bool runsInto(GuestAddress fault, machine::Hart& hart) const {
-    constexpr int kLongest = 256;
-    GuestAddress pc = handler_;
-    for (int step = 0; step < kLongest && pc != fault; ++step) {
-      const ir::Packet packet = hart.lift(pc);
-      if (!packet.exits.empty() && (packet.exits.front().conditional() || packet.exits.front().indirect()))
-        return false;
-      pc = packet.exits.empty() ? packet.next() : packet.exits.front().target;
-    }
-    return pc == fault;
-  }
-
-  ir::Trap last_;
-  GuestAddress handler_{};
-  uint64_t repeats_ = 0;
-  uint64_t unchanged_ = 0;
-  std::array<uint64_t, ir::kRegisterSlots> registers_{};
-};
-
 }  // namespace
 
 struct Simulator::Parts {
@@ -111,7 +73,7 @@ struct Simulator::Parts {
         machine(suitedTo(*program, std::move(options.model))),
         hart(isa::makeHart(*program, machine,
                            isProcess(*program) ? isa::StartMode::Process : isa::StartMode::BareMetal)),
-        host(*program, machine, *hart, hostSettings(*program, options)),
+        host(*program, machine, *hart, hostOptions(*program, options)),
         core(machine, hart->traits(), options.timing),
         engine(machine, *hart, core, options.engine),
         spins(machine, *hart, engine),
@@ -133,7 +95,7 @@ struct Simulator::Parts {
 
   // Each gives an outcome only if the run must stop.
   Outcome run(uint64_t retiredLimit);
-  std::optional<Outcome> lookForSpin();
+  std::optional<Outcome> probeForSpin();
   std::optional<Outcome> takeTrap(const ir::Trap& trap);
   std::optional<Outcome> takeHostCall(const ir::Trap& trap);
   std::optional<Outcome> takeInterrupt(unsigned number);
@@ -157,7 +119,7 @@ struct Simulator::Parts {
   IdleSkipper idleness;
   PeriodicInterrupts periodic;
   TrapLoopDetector trapLoops;
-  /// Default handlers spin or trap, and then this is what the user needs to hear of.
+  /// Default handlers spin or trap, so the report names the fault that led there.
   std::optional<OpenFault> firstFault;
   uint64_t trapEntries = 0;
   std::vector<uint64_t> registersAtReset;
@@ -177,7 +139,7 @@ Outcome Simulator::Parts::run(uint64_t retiredLimit) {
       return stuck({fmt::format("the program has reset the machine {} times", resets),
                     "a store of 0x7777 to the finisher is a reset; one of 0x5555 ends the run"});
     }
-    const engine::Stop stop = engine.run(std::min({retiredLimit, spins.nextLook(), idleness.nextLook()}));
+    const engine::Stop stop = engine.run(std::min({retiredLimit, spins.nextProbe(), idleness.nextProbe()}));
     std::optional<Outcome> outcome;
     switch (stop.reason) {
       case engine::Stop::Reason::Requested: {
@@ -189,8 +151,8 @@ Outcome Simulator::Parts::run(uint64_t retiredLimit) {
       }
       case engine::Stop::Reason::Limit:
         if (machine.state.retired >= retiredLimit) return {Kind::LimitReached, kLimitStatus};
-        if (machine.state.retired >= idleness.nextLook()) idleness.look();
-        if (machine.state.retired >= spins.nextLook()) outcome = lookForSpin();
+        if (machine.state.retired >= idleness.nextProbe()) idleness.probe();
+        if (machine.state.retired >= spins.nextProbe()) outcome = probeForSpin();
         break;
       case engine::Stop::Reason::Interrupt:
         if (const std::optional<unsigned> number = chooseInterrupt()) outcome = takeInterrupt(*number);
@@ -214,18 +176,18 @@ void Simulator::Parts::reset() {
   startUp(*program, machine, *hart);
   machine.invalidateCode();
   firstFault.reset();
-  spins.disturb();
+  spins.abandonProbe();
 }
 
 bool Simulator::Parts::receiveInput(bool mayWait) {
   return std::ranges::any_of(machine.receivers, [&](const auto& receive) { return receive(mayWait && waitsForInput); });
 }
 
-std::optional<Outcome> Simulator::Parts::lookForSpin() {
+std::optional<Outcome> Simulator::Parts::probeForSpin() {
   host.flush();
   receiveInput(false);
   // A process that spins until its alarm is not made to wait for it.
-  const std::optional<Spin> spin = spins.look(isProcess(*program) ? 0 : hart->enabledInterrupts());
+  const std::optional<Spin> spin = spins.probe(isProcess(*program) ? 0 : hart->enabledInterrupts());
   if (!spin || host.wake() || receiveInput(hart->enabledInterrupts() != 0)) return std::nullopt;
   if (spin->hasEffects && allowsEndlessPolls) return std::nullopt;
   Outcome outcome = stuck(explainer().explain(*spin));
@@ -257,7 +219,7 @@ bool Simulator::Parts::enterHandler(const ir::Trap& trap) {
   const uint64_t stackPointer = machine.state[traits.stackPointer], returnAddress = machine.state[traits.returnAddress];
   if (!hart->enterHandler(trap)) return false;
   ++trapEntries;
-  idleness.disturb();
+  idleness.abandonProbe();
   if (!firstFault && trap.cause != TrapCause::SystemCall && trap.cause != TrapCause::Interrupt)
     firstFault = {trap, stackPointer, returnAddress, trapDepth()};
   return true;
@@ -277,10 +239,10 @@ std::optional<Outcome> Simulator::Parts::explainOpenFault() {
 
 std::optional<Outcome> Simulator::Parts::takeInterrupt(unsigned number) {
   const ir::Trap trap{.cause = TrapCause::Interrupt, .pc = machine.state.pc, .value = number};
-  spins.disturb();
+  spins.abandonProbe();
   machine.observer().onTrap(trap);
   if (isProcess(*program)) {
-    host.ringAlarm();
+    host.takeInterrupt();
   } else if (!enterHandler(trap)) {
     return unhandled(trap);
   }
@@ -289,7 +251,7 @@ std::optional<Outcome> Simulator::Parts::takeInterrupt(unsigned number) {
 }
 
 std::optional<Outcome> Simulator::Parts::takeTrap(const ir::Trap& trap) {
-  spins.disturb();
+  spins.abandonProbe();
   if (trap.cause == TrapCause::Semihosting) return takeHostCall(trap);
   if (trap.cause == TrapCause::SystemCall && !hart->hasHandler()) return takeHostCall(trap);
   if (trap.cause == TrapCause::EndlessWait) {
@@ -297,7 +259,7 @@ std::optional<Outcome> Simulator::Parts::takeTrap(const ir::Trap& trap) {
   }
   machine.observer().onTrap(trap);
   if (trap.cause == TrapCause::Unimplemented) return trapped(trap, explainer().explain(trap));
-  // A program may well ask its handler for the same thing again and again.
+  // A repeated `ecall` is no sign of a trap loop.
   const bool isFault = trap.cause != TrapCause::SystemCall;
   if (isFault && trapLoops.isEndless(trap, machine.state, *hart)) {
     return trapped(trap, explainer().explain(trap, ", again and again: the program's handler never gets past it"));

@@ -8,39 +8,39 @@
 namespace stickler::run {
 namespace {
 
-constexpr uint64_t kLongestLoop = 1024, kLongestRest = 1U << 30;
-/// A look is also when typed input reaches a UART, and so its handler.
-constexpr uint64_t kLongestRestWithInput = 1U << 25;
+constexpr uint64_t kLongestLoop = 1024, kLongestInterval = 1U << 30;
+/// Typed input reaches a UART's interrupt only at a probe, so these must not be too far apart.
+constexpr uint64_t kLongestIntervalWithInput = 1U << 25;
 /// Accesses this close to the stack pointer are to locals.
 constexpr uint64_t kFrameReach = 1U << 12;
 
 }  // namespace
 
-std::optional<Spin> SpinDetector::look(uint32_t lines) {
+std::optional<Spin> SpinDetector::probe(uint32_t lines) {
   const machine::CpuState& state = machine_.state;
   if (!start_) {
     start_ = std::make_unique<machine::CpuState>(state);
     overwritten_.clear();
     spin_ = {};
-  } else if (hasComeRound()) {
-    rest();
+  } else if (hasRepeated()) {
+    backOff();
     return spin_;
   }
-  nextLook_ = state.retired + 1;
+  nextProbe_ = state.retired + 1;
   const bool awaitsInterrupt = machine_.interrupts.earliest(lines) != kNever;
-  if (awaitsInterrupt || state.retired - start_->retired > kLongestLoop || !inspect(engine_.currentPacket())) rest();
+  if (awaitsInterrupt || state.retired - start_->retired > kLongestLoop || !inspect(engine_.currentPacket())) backOff();
   return std::nullopt;
 }
 
-void SpinDetector::disturb() {
-  if (start_) rest();
+void SpinDetector::abandonProbe() {
+  if (start_) backOff();
 }
 
-void SpinDetector::rest() {
+void SpinDetector::backOff() {
   start_.reset();
   const bool awaitsInput = !machine_.receivers.empty() && hart_.enabledInterrupts() != 0;
-  nextLook_ =
-      machine_.state.retired + std::min(machine_.state.retired, awaitsInput ? kLongestRestWithInput : kLongestRest);
+  nextProbe_ = machine_.state.retired +
+               std::min(machine_.state.retired, awaitsInput ? kLongestIntervalWithInput : kLongestInterval);
 }
 
 uint8_t SpinDetector::byteAt(GuestAddress address) const {
@@ -49,7 +49,7 @@ uint8_t SpinDetector::byteAt(GuestAddress address) const {
   return value;
 }
 
-bool SpinDetector::hasComeRound() const {
+bool SpinDetector::hasRepeated() const {
   const machine::CpuState& state = machine_.state;
   return state.pc == start_->pc && state.registers == start_->registers && state.vectors == start_->vectors &&
          state.floatControls == start_->floatControls &&

@@ -21,35 +21,35 @@ struct Spin {
   bool hasEffects = false;
 };
 
-/// Now and then has the engine take single steps, to see whether the state comes round again. It needs no observer,
-/// and when it looks depends only on the count of retired packets.
+/// Now and then probes for an endless loop: it single-steps the engine, to see whether the state repeats. It needs no
+/// observer, and the time of a probe depends only on the count of retired packets.
 class SpinDetector {
  public:
   SpinDetector(machine::Machine& machine, const machine::Hart& hart, const engine::Engine& engine)
       : machine_(machine), hart_(hart), engine_(engine) {}
 
-  /// The engine must stop when this many packets have retired, and then `look` must be called.
-  uint64_t nextLook() const { return nextLook_; }
+  /// The engine must stop when this many packets have retired, and then `probe` must be called.
+  uint64_t nextProbe() const { return nextProbe_; }
   /// No loop is endless while one of these interrupt lines is yet to be raised.
-  std::optional<Spin> look(uint32_t lines);
-  /// Something from outside the loop has happened.
-  void disturb();
+  std::optional<Spin> probe(uint32_t lines);
+  /// Ends the probe, since a trap or a reset has changed the state from outside the loop.
+  void abandonProbe();
 
  private:
-  static constexpr uint64_t kFirstLook = 1U << 16;
+  static constexpr uint64_t kFirstProbe = 1U << 16;
 
-  bool hasComeRound() const;
+  bool hasRepeated() const;
   bool inspect(const ir::Packet& packet);
   bool inspectAccess(const ir::Packet& packet, const ir::Op& op, GuestAddress address);
   uint8_t byteAt(GuestAddress address) const;
-  void rest();
+  void backOff();
 
   machine::Machine& machine_;
   const machine::Hart& hart_;
   const engine::Engine& engine_;
-  uint64_t nextLook_ = kFirstLook;
+  uint64_t nextProbe_ = kFirstProbe;
 
-  /// Null between the spells of single steps.
+  /// The state when this probe began; null between probes.
   std::unique_ptr<machine::CpuState> start_;
   /// The bytes that were stored to since, as they were then.
   std::map<GuestAddress, uint8_t> overwritten_;

@@ -13,18 +13,18 @@ using ir::Condition;
 using ir::Opcode;
 
 template <typename Read>
-uint64_t evaluate(const Formula& formula, const Read& read) {
-  if (formula.op.opcode == Opcode::Constant) return formula.value;
-  if (formula.op.opcode == Opcode::Load) return zeroExtend(read(formula), formula.input.size * 8U);
-  const uint64_t a = evaluate(*formula.a, read);
-  if (formula.op.opcode == Opcode::Select) return evaluate(a != 0 ? *formula.b : *formula.c, read);
-  return ir::evaluateInteger(formula.op, a, evaluate(*formula.b, read));
+uint64_t evaluate(const SymbolicValue& symbolic, const Read& read) {
+  if (symbolic.op.opcode == Opcode::Constant) return symbolic.value;
+  if (symbolic.op.opcode == Opcode::Load) return zeroExtend(read(symbolic), symbolic.input.size * 8U);
+  const uint64_t a = evaluate(*symbolic.a, read);
+  if (symbolic.op.opcode == Opcode::Select) return evaluate(a != 0 ? *symbolic.b : *symbolic.c, read);
+  return ir::evaluateInteger(symbolic.op, a, evaluate(*symbolic.b, read));
 }
 
 /// The bits of one operand that can change these bits of the result.
-uint64_t bitsNeeded(const Formula& formula, bool isFirst, uint64_t bits) {
-  const ir::Op& op = formula.op;
-  const Formula& other = isFirst ? *formula.b : *formula.a;
+uint64_t bitsNeeded(const SymbolicValue& symbolic, bool isFirst, uint64_t bits) {
+  const ir::Op& op = symbolic.op;
+  const SymbolicValue& other = isFirst ? *symbolic.b : *symbolic.a;
   const bool isFixed = other.op.opcode == Opcode::Constant, byFixedAmount = isFirst && isFixed;
   const unsigned width = ir::bitsOf(op.width), amount = other.value % width;
   const uint64_t all = lowMask(width), sign = uint64_t{1} << (width - 1);
@@ -51,33 +51,33 @@ uint64_t bitsNeeded(const Formula& formula, bool isFirst, uint64_t bits) {
 }
 
 /// What a condition is made of.
-struct Survey {
+struct ConditionParts {
   struct Use {
     uint64_t bits = 0;
-    const Formula* latest = nullptr;
+    const SymbolicValue* latest = nullptr;
     bool isReadTwice = false, hasChanged = false;
   };
 
-  explicit Survey(const Formula& condition) { visit(condition, UINT64_MAX); }
+  explicit ConditionParts(const SymbolicValue& condition) { visit(condition, UINT64_MAX); }
 
-  void visit(const Formula& formula, uint64_t bits) {
-    const ir::Op& op = formula.op;
+  void visit(const SymbolicValue& symbolic, uint64_t bits) {
+    const ir::Op& op = symbolic.op;
     if (op.opcode == Opcode::Constant) {
-      constants.insert(formula.value);
+      constants.insert(symbolic.value);
     } else if (op.opcode == Opcode::Load) {
-      Use& use = uses[formula.input];
-      use.bits |= zeroExtend(bits, formula.input.size * 8U);
-      use.isReadTwice |= use.latest != nullptr && use.latest != &formula;
-      use.hasChanged |= use.latest != nullptr && use.latest->value != formula.value;
-      if (use.latest == nullptr || use.latest->sequence < formula.sequence) use.latest = &formula;
+      Use& use = uses[symbolic.input];
+      use.bits |= zeroExtend(bits, symbolic.input.size * 8U);
+      use.isReadTwice |= use.latest != nullptr && use.latest != &symbolic;
+      use.hasChanged |= use.latest != nullptr && use.latest->value != symbolic.value;
+      if (use.latest == nullptr || use.latest->sequence < symbolic.sequence) use.latest = &symbolic;
     } else {
-      if (ir::isShift(op.opcode)) shifts.insert(formula.b->value % ir::bitsOf(op.width));
+      if (ir::isShift(op.opcode)) shifts.insert(symbolic.b->value % ir::bitsOf(op.width));
       const bool isOrdered =
           op.opcode == Opcode::Compare && op.condition != Condition::Equal && op.condition != Condition::NotEqual;
       hasOrder |= isOrdered;
-      visit(*formula.a, bitsNeeded(formula, true, bits));
-      visit(*formula.b, bitsNeeded(formula, false, bits));
-      if (formula.c) visit(*formula.c, bits);
+      visit(*symbolic.a, bitsNeeded(symbolic, true, bits));
+      visit(*symbolic.b, bitsNeeded(symbolic, false, bits));
+      if (symbolic.c) visit(*symbolic.c, bits);
     }
   }
 
@@ -88,17 +88,17 @@ struct Survey {
 
 class Solver {
  public:
-  explicit Solver(const Formula& condition) : condition_(condition), survey_(condition) {
-    for (const auto& [input, use] : survey_.uses) {
+  explicit Solver(const SymbolicValue& condition) : condition_(condition), parts_(condition) {
+    for (const auto& [input, use] : parts_.uses) {
       values_[input] = use.latest->value;
       for (uint64_t bits = use.bits; bits != 0; bits &= bits - 1) free_.emplace_back(input, bits & -bits);
     }
   }
 
-  std::vector<Demand> solve() {
+  std::vector<RequiredBits> solve() {
     if (!tryFewBits() && !tryConstants()) return {};
-    std::vector<Demand> demands;
-    for (const auto& [input, use] : survey_.uses) {
+    std::vector<RequiredBits> requirements;
+    for (const auto& [input, use] : parts_.uses) {
       // The bits that were changed, and those that must stay as they are.
       uint64_t bits = values_[input] ^ use.latest->value;
       for (const auto& [owner, bit] : free_) {
@@ -108,14 +108,14 @@ class Solver {
         values_[input] ^= bit;
       }
       if (values_[input] != use.latest->value)
-        demands.push_back({input, bits, values_[input] & bits, use.latest->value, use.latest->held});
+        requirements.push_back({input, bits, values_[input] & bits, use.latest->value, use.latest->held});
     }
-    return demands;
+    return requirements;
   }
 
  private:
   bool isSolved() const {
-    const uint64_t result = evaluate(condition_, [this](const Formula& read) { return values_.at(read.input); });
+    const uint64_t result = evaluate(condition_, [this](const SymbolicValue& read) { return values_.at(read.input); });
     return (result != 0) != (condition_.value != 0);
   }
 
@@ -142,22 +142,22 @@ class Solver {
   /// A wide field is compared with a number that the code has, give or take one and a shift.
   bool tryConstants() {
     std::vector<uint64_t> guesses;
-    for (const uint64_t constant : survey_.constants) {
-      for (const uint64_t shift : survey_.shifts) {
+    for (const uint64_t constant : parts_.constants) {
+      for (const uint64_t shift : parts_.shifts) {
         for (const uint64_t near : {constant, -constant, constant + 1, constant - 1, ~constant})
           guesses.insert(guesses.end(), {near << shift, near >> shift});
       }
     }
     guesses.insert(guesses.end(), {UINT64_MAX, 0});
     return std::ranges::any_of(guesses, [this](uint64_t guess) {
-      for (const auto& [input, use] : survey_.uses)
+      for (const auto& [input, use] : parts_.uses)
         values_[input] = (use.latest->value & ~use.bits) | (guess & use.bits);
       return isSolved();
     });
   }
 
-  const Formula& condition_;
-  const Survey survey_;
+  const SymbolicValue& condition_;
+  const ConditionParts parts_;
   std::map<Input, uint64_t> values_;
   /// The bits that can matter.
   std::vector<std::pair<Input, uint64_t>> free_;
@@ -165,18 +165,18 @@ class Solver {
 
 }  // namespace
 
-std::vector<Demand> solve(const Formula& condition) { return Solver(condition).solve(); }
+std::vector<RequiredBits> solve(const SymbolicValue& condition) { return Solver(condition).solve(); }
 
-std::optional<Advance> solveAsCounter(const Formula& condition,
+std::optional<Advance> solveAsCounter(const SymbolicValue& condition,
                                       const std::function<std::vector<int>(Input)>& directions) {
   constexpr int kNarrowestCounter = 8;
-  const Survey survey(condition);
+  const ConditionParts parts(condition);
   std::optional<Advance> nearest;
-  for (const auto& [input, use] : survey.uses) {
-    if (!use.isReadTwice && (!survey.hasOrder || std::popcount(use.bits) < kNarrowestCounter)) continue;
+  for (const auto& [input, use] : parts.uses) {
+    if (!use.isReadTwice && (!parts.hasOrder || std::popcount(use.bits) < kNarrowestCounter)) continue;
     const auto flipsAfter = [&, latest = use.latest](int64_t distance) {
       const uint64_t result =
-          evaluate(condition, [&](const Formula& read) { return read.value + (&read == latest ? distance : 0); });
+          evaluate(condition, [&](const SymbolicValue& read) { return read.value + (&read == latest ? distance : 0); });
       return (result != 0) != (condition.value != 0);
     };
     // A wait also ends if the counter goes the wrong way, as a difference wraps round: `now - start < n` at the first
@@ -198,20 +198,20 @@ std::optional<Advance> solveAsCounter(const Formula& condition,
   return nearest;
 }
 
-std::optional<Reread> findReread(const Formula& condition) {
-  const Survey survey(condition);
-  if (survey.hasOrder || survey.uses.size() != 1 || !survey.uses.begin()->second.isReadTwice) return std::nullopt;
-  return Reread{survey.uses.begin()->first, survey.uses.begin()->second.hasChanged};
+std::optional<Reread> findReread(const SymbolicValue& condition) {
+  const ConditionParts parts(condition);
+  if (parts.hasOrder || parts.uses.size() != 1 || !parts.uses.begin()->second.isReadTwice) return std::nullopt;
+  return Reread{parts.uses.begin()->first, parts.uses.begin()->second.hasChanged};
 }
 
-uint64_t shapeOf(const Formula& condition) {
+uint64_t shapeOf(const SymbolicValue& condition) {
   uint64_t hash = 0;
-  for (const auto& [input, use] : Survey(condition).uses)
+  for (const auto& [input, use] : ConditionParts(condition).uses)
     hash = (hash * 1'000'003 + raw(input.address)) * 1'000'003 + use.bits;
   return hash;
 }
 
-std::vector<Demand> solveEndlessPoll(machine::Machine& machine, machine::Hart& hart) {
+std::vector<RequiredBits> solveEndlessPoll(machine::Machine& machine, machine::Hart& hart) {
   // Twice round the longest loop that counts as a poll, on a copy of the state.
   constexpr unsigned kSteps = 2048;
   const auto state = std::make_unique<machine::CpuState>(machine.state);
@@ -241,8 +241,8 @@ std::vector<Demand> solveEndlessPoll(machine::Machine& machine, machine::Hart& h
     }
     state->pc = packet.next();
     for (const ir::Exit& exit : packet.exits) {
-      if (const FormulaPointer condition = flow.formulaOf(exit.condition)) {
-        if (std::vector<Demand> demands = solve(*condition); !demands.empty()) return demands;
+      if (const SymbolicPointer condition = flow.symbolicOf(exit.condition)) {
+        if (std::vector<RequiredBits> requirements = solve(*condition); !requirements.empty()) return requirements;
       }
       if (exit.conditional() && flow.valueOf(exit.condition) == 0) continue;
       state->pc = exit.indirect() ? GuestAddress{flow.valueOf(exit.computedTarget)} : exit.target;

@@ -10,7 +10,7 @@
 namespace stickler::run {
 
 /// These bits of an input must have this value.
-struct Demand {
+struct RequiredBits {
   Input input;
   uint64_t bits = 0;
   uint64_t value = 0;
@@ -21,7 +21,7 @@ struct Demand {
 
 /// What the inputs must read for the condition to come out the other way, changing as little as can be. Empty if no
 /// steady values will do.
-std::vector<Demand> solve(const Formula& condition);
+std::vector<RequiredBits> solve(const SymbolicValue& condition);
 
 /// How far a counter must move on for the condition to come out the other way.
 struct Advance {
@@ -32,7 +32,7 @@ struct Advance {
 
 /// Nothing unless the condition treats an input as a number. `directions` are those in which it may count: 1, -1 or
 /// both.
-std::optional<Advance> solveAsCounter(const Formula& condition,
+std::optional<Advance> solveAsCounter(const SymbolicValue& condition,
                                       const std::function<std::vector<int>(Input)>& directions);
 
 /// A test of whether two reads of one input are equal.
@@ -40,12 +40,12 @@ struct Reread {
   Input input;
   bool hasChanged = false;
 };
-std::optional<Reread> findReread(const Formula& condition);
+std::optional<Reread> findReread(const SymbolicValue& condition);
 
-/// The same for conditions that test the same bits of the same inputs.
-uint64_t shapeOf(const Formula& condition);
+/// A hash that is equal for conditions which test the same bits of the same inputs.
+uint64_t shapeOf(const SymbolicValue& condition);
 
 /// For a hart that is in an endless poll: what would end it. The machine does not change.
-std::vector<Demand> solveEndlessPoll(machine::Machine& machine, machine::Hart& hart);
+std::vector<RequiredBits> solveEndlessPoll(machine::Machine& machine, machine::Hart& hart);
 
 }  // namespace stickler::run

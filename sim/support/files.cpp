@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,7 +31,29 @@ fs::path makeTemporaryFolder() {
   return name;
 }
 
+/// After a failed read or write: waits until it is worth trying again, if it ever will be.
+bool awaitRetry(int descriptor, int16_t event) {
+  pollfd request{descriptor, event, 0};
+  return errno == EINTR || (errno == EAGAIN && (poll(&request, 1, -1) >= 0 || errno == EINTR));
+}
+
 }  // namespace
+
+bool writeAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && !awaitRetry(descriptor, POLLOUT)) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+int64_t readSome(int descriptor, std::span<char> buffer) {
+  for (;;) {
+    const ssize_t count = read(descriptor, buffer.data(), buffer.size());
+    if (count >= 0 || !awaitRetry(descriptor, POLLIN)) return count;
+  }
+}
 
 void occupyClosedStreams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -92,11 +115,7 @@ OutputFile::~OutputFile() {
 void OutputFile::fail() const { failTo("write", path_ == "-" ? "standard output" : path_); }
 
 void OutputFile::flush() {
-  for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t count = ::write(file_.number(), rest.data(), rest.size());
-    if (count < 0) fail();
-    rest.remove_prefix(count);
-  }
+  if (!writeAll(file_.number(), buffer_)) fail();
   buffer_.clear();
 }
 

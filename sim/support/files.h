@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,7 +18,14 @@ std::string readFile(const std::filesystem::path& path, uint64_t maximumBytes = 
 /// The file gets all of the contents, or stays as it was.
 void writeFile(const std::filesystem::path& path, std::string_view contents);
 
-/// A file that we open must not get the number of a standard stream that was closed. Using the stream still fails.
+// These two wait even on a non-blocking descriptor, which a parent such as Node.js or ssh may hand us. They throw
+// nothing, and leave the cause of a failure in errno.
+
+bool writeAll(int descriptor, std::string_view bytes);
+/// As read(2).
+int64_t readSome(int descriptor, std::span<char> buffer);
+
+/// Fills descriptors 0 to 2 if they are closed, so that no file of ours gets their numbers. Using them still fails.
 void occupyClosedStreams();
 
 /// Owns a host file descriptor.

@@ -13,10 +13,10 @@ namespace stickler {
 namespace {
 
 /// Signals belong to the process, so there is one of these. It is never destroyed, as its thread outlives `main`.
-class Watcher {
+class SignalWatcher {
  public:
-  static Watcher& instance() {
-    static Watcher& watcher = *new Watcher;
+  static SignalWatcher& instance() {
+    static SignalWatcher& watcher = *new SignalWatcher;
     return watcher;
   }
 
@@ -33,7 +33,7 @@ class Watcher {
   }
 
  private:
-  Watcher() {
+  SignalWatcher() {
     sem_init(&signalled_, 0, 0);
     std::thread([this] { watch(); }).detach();
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
@@ -49,7 +49,7 @@ class Watcher {
     }
   }
 
-  /// Ctrl-C also ends our children. That must not be reported as their failure.
+  /// Ctrl-C also ends our children, so the thread that sees one die stops here and reports no failure.
   void waitIfEnding() const {
     while (signal_ != 0) pause();
   }
@@ -72,9 +72,9 @@ class Watcher {
 }  // namespace
 
 OnInterruption::OnInterruption(std::function<void()> cleanUp) : cleanUp_(std::move(cleanUp)) {
-  Watcher::instance().add(&cleanUp_);
+  SignalWatcher::instance().add(&cleanUp_);
 }
 
-OnInterruption::~OnInterruption() { Watcher::instance().remove(&cleanUp_); }
+OnInterruption::~OnInterruption() { SignalWatcher::instance().remove(&cleanUp_); }
 
 }  // namespace stickler

@@ -23,7 +23,7 @@ struct ProcessOptions {
   std::optional<std::chrono::milliseconds> timeLimit;
   /// If false, it writes to our own standard output and error.
   bool capture = true;
-  /// It is killed if we are interrupted. A clean-up that runs because of that must say no.
+  /// Ctrl-C kills it. This must be false for a child that an OnInterruption clean-up starts.
   bool interruptible = true;
 };
 

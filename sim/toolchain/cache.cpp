@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kSeal = "seal";
+constexpr const char* kChecksumFile = "seal";
 
 fs::path userCacheFolder() {
   const char* chosen = std::getenv("XDG_CACHE_HOME");
@@ -32,10 +32,10 @@ fs::path userCacheFolder() {
 }
 
 /// Of the names and contents of an entry's files.
-std::string sealOf(const fs::path& folder) {
+std::string checksumOf(const fs::path& folder) {
   std::set<fs::path> files;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file() && entry.path() != folder / kSeal) files.insert(entry.path());
+    if (entry.is_regular_file() && entry.path() != folder / kChecksumFile) files.insert(entry.path());
   }
   std::string contents;
   for (const fs::path& file : files) contents += file.lexically_relative(folder).string() + digest(readFile(file));
@@ -44,7 +44,7 @@ std::string sealOf(const fs::path& folder) {
 
 /// Cleaners remove old files and leave their folders, and a crash can leave files empty.
 bool isIntact(const fs::path& folder) try {
-  return fs::exists(folder / kSeal) && readFile(folder / kSeal) == sealOf(folder);
+  return fs::exists(folder / kChecksumFile) && readFile(folder / kChecksumFile) == checksumOf(folder);
 } catch (const std::runtime_error&) {
   return false;
 }
@@ -60,9 +60,9 @@ bool install(const fs::path& folder, const Cache::Maker& make) {
   if (!fs::create_directory(draft, error)) return false;
   const llvm::scope_exit removeDraft([&] { fs::remove_all(draft, error); });
   make(draft);
-  writeFile(draft / kSeal, sealOf(draft));
+  writeFile(draft / kChecksumFile, checksumOf(draft));
 
-  // Without the lock, we might remove what a rival has just mended and is using.
+  // Without the lock, we might remove an entry that another process has just rebuilt and is using.
   const Descriptor lock(open(folder.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   flock(lock.number(), LOCK_EX);
   if (isIntact(folder)) return true;
@@ -76,7 +76,7 @@ bool install(const fs::path& folder, const Cache::Maker& make) {
 Cache::Cache(const fs::path& scratch) : root_(userCacheFolder()), scratch_(fs::absolute(scratch) / "cache") {}
 
 fs::path Cache::entry(std::string_view key, const Maker& make) const {
-  const std::string name = digest(fmt::format("{} {}", kSeal, key));
+  const std::string name = digest(fmt::format("{} {}", kChecksumFile, key));
   std::vector<fs::path> places{scratch_ / name};
   if (!root_.empty()) places.insert(places.begin(), {root_ / name, root_ / fmt::format("{}-{}", name, getuid())});
   if (const auto found = std::ranges::find_if(places, isIntact); found != places.end()) return *found;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Regex.h>
 
 #include <algorithm>
 
@@ -17,12 +18,12 @@ constexpr std::string_view kLaunchers[] = {"ccache", "sccache", "buildcache", "d
 constexpr const char* kForm =
     R"(it must be a JSON array of objects with "directory", "file", and "arguments" or "command")";
 
-struct Entry {
+struct DatabaseEntry {
   std::string directory, file;
   Command words;
 };
 
-bool fromJSON(const json::Value& value, Entry& entry, json::Path path) {
+bool fromJSON(const json::Value& value, DatabaseEntry& entry, json::Path path) {
   json::ObjectMapper fields(value, path);
   if (!fields || !fields.map("directory", entry.directory) || !fields.map("file", entry.file)) return false;
   std::string command;
@@ -32,17 +33,32 @@ bool fromJSON(const json::Value& value, Entry& entry, json::Path path) {
   return !entry.words.empty();
 }
 
+bool isNamedAsCompiler(const std::string& word) {
+  static const llvm::Regex kName(R"(^([^-@=][^=]*[-/]|/)?(gcc|g\+\+|clang|clang\+\+|cc|c\+\+)(-[0-9.]+)?$)");
+  return kName.match(word);
+}
+
 /// In `distcc gcc -c a.c` the compiler follows the launcher; in `distcc -c a.c` the launcher is the compiler.
 bool startsWithLauncher(const Command& words, const std::string& file) {
   return words.size() > 1 && std::ranges::count(kLaunchers, fs::path(words[0]).stem().string()) != 0 &&
          words[1].find_first_of("-@") != 0 && words[1] != file;
 }
 
-Unit toUnit(Entry entry, const fs::path& databaseFolder) {
+/// The command from its compiler on. Anything may come before a well-known name: `cmake -E env A=1 ./timed clang`.
+Command withoutLaunchers(Command words, const std::string& file) {
+  auto start = words.begin();
+  for (const Flags& option : groupOptions(words)) {
+    if (isNamedAsCompiler(option.front())) return {start, words.end()};
+    start += std::ssize(option);
+  }
+  while (startsWithLauncher(words, file)) words.erase(words.begin());
+  return words;
+}
+
+Unit toUnit(DatabaseEntry entry, const fs::path& databaseFolder) {
   Unit unit{.directory = fs::absolute(databaseFolder / entry.directory)};
   unit.source = (unit.directory / entry.file).lexically_normal();
-  Command& words = entry.words;
-  while (startsWithLauncher(words, entry.file)) words.erase(words.begin());
+  const Command words = withoutLaunchers(std::move(entry.words), entry.file);
   unit.compiler = words[0].find('/') == std::string::npos ? words[0] : (unit.directory / words[0]).string();
   for (const Flags& option : groupOptions(expandResponseFiles({words.begin() + 1, words.end()}, unit.directory))) {
     const bool isSource = (unit.directory / option.front()).lexically_normal() == unit.source;
@@ -60,13 +76,13 @@ fs::path databaseFile(const fs::path& fileOrFolder) {
 std::vector<Unit> readDatabase(const fs::path& fileOrFolder) {
   const fs::path path = databaseFile(fileOrFolder);
   const std::string complaint = path.string() + " is not a compilation database";
-  std::vector<Entry> entries;
+  std::vector<DatabaseEntry> entries;
   if (json::Path::Root root; !json::fromJSON(parseJson(readFile(path), complaint, kForm), entries, root))
     throw UserError(fmt::format("{}: {}", complaint, toString(root.getError())), kForm);
   if (entries.empty()) throw UserError(fmt::format("{} lists no files", path.string()));
   std::vector<Unit> units;
   units.reserve(entries.size());
-  for (Entry& entry : entries) units.push_back(toUnit(std::move(entry), path.parent_path()));
+  for (DatabaseEntry& entry : entries) units.push_back(toUnit(std::move(entry), path.parent_path()));
   return units;
 }
 

@@ -43,7 +43,7 @@ Driver::Driver(const std::string& compiler, const Target& target, const Flags& f
   if (usesLto(flags_) && macros.defines("__riscv_flen")) {
     ltoFlags_ = {macros.defines("__riscv_flen", "32") ? "-plugin-opt=-mattr=+f" : "-plugin-opt=-mattr=+d"};
   }
-  // Nor does -G0 reach it.
+  // -G0 does not reach the linker's code generator either.
   if (usesLto(flags_) && macros.defines("__hexagon__")) ltoFlags_ = {"-mllvm", "-hexagon-small-data-threshold=0"};
   const Flags headers = libraries_.headers.empty() ? Flags{} : Flags{"-isystem", libraries_.headers};
   runtime_ = prepareRuntime(target, compiler_, machine + headers, cache, limit);

@@ -40,7 +40,7 @@ class Driver {
   Flags flags_;
   TimeLimit limit_;
   /// None if the compiler brings its own: it is for Linux, or the user gave it a specs file.
-  std::optional<Runtime> runtime_;
+  std::optional<GuestRuntime> runtime_;
   std::optional<Macros> macros_;
   Libraries libraries_;
   Flags ltoFlags_;

@@ -43,6 +43,13 @@ constexpr std::string_view kTakeNextWord[] = {
     "-Xpreprocessor",
     "-specs",
     "--specs",
+    "-B",
+    "-iprefix",
+    "-iwithprefix",
+    "-include-pch",
+    "--include",
+    "--config",
+    "--serialize-diagnostics",
 };
 
 bool startsWithAny(std::string_view word, std::initializer_list<std::string_view> prefixes) {
@@ -60,19 +67,23 @@ Flags keep(const Flags& flags, Predicate wanted) {
 
 bool strips(std::string_view word) { return word == "-s" || word == "-S" || word.starts_with("--strip-"); }
 
-Flags withoutStripping(const Flags& flags) {
+bool writesListing(std::string_view word) { return word.starts_with("-a"); }
+
+/// Less some of the options that go to another tool, either as a `list` such as -Wl,A,B or after the word `single`.
+Flags withoutPassedOn(const Flags& flags, const std::string& list, std::string_view single,
+                      bool (*isUnwanted)(std::string_view)) {
   Flags kept;
   for (const Flags& option : groupOptions(flags)) {
-    if (!option.front().starts_with("-Wl,")) {
-      if (option.front() != "-Xlinker" || !strips(option.back())) kept = std::move(kept) + option;
+    if (!option.front().starts_with(list + ',')) {
+      if (option.front() != single || !isUnwanted(option.back())) kept = std::move(kept) + option;
       continue;
     }
     std::string rest;
-    for (const auto range : std::views::split(std::string_view(option.front()).substr(4), ',')) {
+    for (const auto range : std::views::split(std::string_view(option.front()).substr(list.size() + 1), ',')) {
       const std::string_view word(range.begin(), range.end());
-      if (!strips(word)) (rest += ',') += word;
+      if (!isUnwanted(word)) (rest += ',') += word;
     }
-    if (!rest.empty()) kept.push_back("-Wl" + rest);
+    if (!rest.empty()) kept.push_back(list + rest);
   }
   return kept;
 }
@@ -130,9 +141,17 @@ Flags withoutOptions(const Flags& words, std::initializer_list<std::string_view>
 }
 
 Flags withoutOutputFlags(const Flags& flags) {
-  return keep(withoutStripping(flags), [](const std::string& name) {
+  Flags kept = withoutPassedOn(withoutPassedOn(flags, "-Wl", "-Xlinker", strips), "-Wa", "-Xassembler", writesListing);
+  // Reports need the sources' real paths. What the option does to __FILE__ stays.
+  constexpr std::string_view kFileMap = "-ffile-prefix-map=";
+  for (std::string& word : kept) {
+    if (word.starts_with(kFileMap)) word.replace(0, kFileMap.size(), "-fmacro-prefix-map=");
+  }
+  return keep(kept, [](const std::string& name) {
     const bool choosesOutput = name == "-c" || name == "-S" || name == "-E" || name == "-s" || name == "-emit-llvm";
-    return !choosesOutput && !startsWithAny(name, {"-o", "-M", "-Wp,-M", "-save-temps", "-gsplit-dwarf", "-gz"});
+    return !choosesOutput &&
+           !startsWithAny(name, {"-o", "-M", "-Wp,-M", "-save-temps", "--serialize-diagnostics", "-gsplit-dwarf", "-gz",
+                                 "-fdebug-prefix-map=", "-fdebug-compilation-dir=", "-ffile-compilation-dir="});
   });
 }
 

@@ -7,7 +7,8 @@
 
 namespace stickler {
 
-/// Joins flags and commands. Lookup by argument searches only `std` for it, so it stands where every layer can see it.
+/// Joins flags and commands. Argument-dependent lookup would search only `std`, so it is declared in our outermost
+/// namespace.
 std::vector<std::string> operator+(std::vector<std::string> first, const std::vector<std::string>& second);
 
 }  // namespace stickler
@@ -29,7 +30,7 @@ Flags without(const Flags& flags, std::initializer_list<std::string_view> prefix
 /// For our own command line: less these options and their values, spelt `--name value` or `--name=value`.
 Flags withoutOptions(const Flags& words, std::initializer_list<std::string_view> names);
 
-/// Less those that choose the output, write other files, or would cost us the debug information.
+/// Without those that choose the output, write other files, or strip the debug info or change its paths.
 Flags withoutOutputFlags(const Flags& flags);
 
 /// Those that choose the instruction set and the ABI, and so the runtime and the libraries.

@@ -37,8 +37,8 @@ bool diverges(const check::Report& report) {
   return !report.findings.empty() && report.findings.front().kind == check::FindingKind::Diverged;
 }
 
-/// Against a reference that has the candidate's macros. Such a source may count on being optimised, and then that
-/// reference fails to link or to run.
+/// Compares against a reference that is built with the candidate's macros, such as __OPTIMIZE__. Gives nothing if the
+/// source then needs optimisation to link or to run.
 std::optional<check::Report> compareSameText(Job job, const BuildPair& pair) {
   job.build.referenceFlags = job.build.referenceFlags + pair.reference.candidateMacros;
   const TemporaryFolder folder;
@@ -58,7 +58,7 @@ std::optional<check::Report> compareSameText(Job job, const BuildPair& pair) {
   return report.verdict == check::Verdict::Inconclusive ? std::nullopt : std::optional(std::move(report));
 }
 
-/// If the run proves nothing because unoptimised code needs more memory than the chip has, against a smaller reference.
+/// Compares against a -Og reference, if the run was inconclusive because -O0 needs more memory than the chip has.
 std::optional<check::Report> compareWithOg(const Job& job, BuildPair pair, const check::Report& report) try {
   const bool overflows =
       std::ranges::count(report.findings, check::FindingKind::StackOverflow, &check::Finding::kind) != 0;

@@ -25,8 +25,8 @@ const char* languageOf(const fs::path& path) {
 
 }  // namespace
 
-Runtime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
-                       TimeLimit limit) {
+GuestRuntime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
+                            TimeLimit limit) {
   const fs::path headers = fs::path(target.runtime) / "include";
   Command compile =
       Flags{compiler.path} + machine +
@@ -55,7 +55,7 @@ Runtime prepareRuntime(const Target& target, const Compiler& compiler, const Fla
     runStep(Flags{archiver.substr(0, archiver.find('\n')), "rcsD", "libstickler.a"} + objects, inDraft);
   });
 
-  Runtime runtime{.linkerScript = folder / target.runtime / "link.ld", .archive = {folder / "libstickler.a"}};
+  GuestRuntime runtime{.linkerScript = folder / target.runtime / "link.ld", .archive = {folder / "libstickler.a"}};
   if (fs::is_directory(folder / headers)) runtime.headers = folder / headers;
   if (compiler.family == Family::Clang) {
     for (std::string& object : objects) object = folder / object;

@@ -7,7 +7,7 @@
 namespace stickler::toolchain {
 
 /// programs/runtime, compiled for one compiler and instruction set.
-struct Runtime {
+struct GuestRuntime {
   std::filesystem::path linkerScript;
   /// Empty if the target's C library brings the headers.
   std::filesystem::path headers;
@@ -15,7 +15,7 @@ struct Runtime {
   Flags archive;
 };
 
-Runtime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
-                       TimeLimit limit);
+GuestRuntime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
+                            TimeLimit limit);
 
 }  // namespace stickler::toolchain

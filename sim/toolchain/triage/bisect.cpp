@@ -78,7 +78,7 @@ void Bisector::listPasses() {
   bool hasGccPasses = false;
   for (size_t step = 0; step < steps_.size(); ++step) {
     const Step::Tool tool = steps_[step].tool;
-    std::vector<Pass> passes;
+    std::vector<CompilerPass> passes;
     if (tool != Step::Tool::Gcc) {
       passes = parseLlvmPasses(printedWith(step, llvmOptions(step, {limitOption(-1)}) + kNaming[raw(tool)]));
     } else if (!hasGccPasses) {
@@ -86,7 +86,7 @@ void Bisector::listPasses() {
       passes = parseGccPasses(gccPasses(step, {}), gccPasses(step, {"-O0"}));
       hasGccPasses = !passes.empty();
     }
-    for (Pass& pass : passes) passes_.push_back({std::move(pass), step});
+    for (CompilerPass& pass : passes) passes_.push_back({std::move(pass), step});
   }
 }
 

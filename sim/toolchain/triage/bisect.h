@@ -10,7 +10,7 @@ namespace stickler::toolchain {
 
 struct Bisection {
   /// None if the finding is there with every optional pass off.
-  std::optional<Pass> pass;
+  std::optional<CompilerPass> pass;
   /// Demangled; empty if it is not known.
   std::string function;
   /// The pass is number `number` of `count` optional ones.
@@ -44,7 +44,7 @@ class Bisector {
     size_t end = 0;
   };
   struct StepPass {
-    Pass pass;
+    CompilerPass pass;
     size_t step = 0;
   };
 

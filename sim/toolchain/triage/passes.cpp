@@ -83,9 +83,9 @@ std::vector<std::string> enabledLeaves(std::string_view dump) {
 
 }  // namespace
 
-std::vector<Pass> parseLlvmPasses(std::string_view printed) {
+std::vector<CompilerPass> parseLlvmPasses(std::string_view printed) {
   constexpr std::string_view kManagerLine = "Running pass: ";
-  std::vector<Pass> passes;
+  std::vector<CompilerPass> passes;
   bool followsPass = false;
   for (std::string_view line : linesOf(printed)) {
     if (line.starts_with(kBisectLine)) {
@@ -122,9 +122,9 @@ IrChange withoutDebugInformation(const IrChange& change) {
   return {withoutDebugInformation(change.before), withoutDebugInformation(change.after)};
 }
 
-std::vector<Pass> parseGccPasses(std::string_view optimised, std::string_view unoptimised) {
+std::vector<CompilerPass> parseGccPasses(std::string_view optimised, std::string_view unoptimised) {
   const std::vector<std::string> required = enabledLeaves(unoptimised);
-  std::vector<Pass> passes;
+  std::vector<CompilerPass> passes;
   for (const std::string& name : enabledLeaves(optimised)) {
     const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
     // The inliners run at -O0 too, but only for always_inline.

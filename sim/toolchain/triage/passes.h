@@ -9,7 +9,7 @@
 /// Reading the compilers' lists of optional passes.
 namespace stickler::toolchain {
 
-struct Pass {
+struct CompilerPass {
   /// "InstCombinePass", "machine-sink" or "tree-fre1".
   std::string name;
   /// As in the symbol table; empty if the pass runs on more than one.
@@ -19,7 +19,7 @@ struct Pass {
 };
 
 /// From what `-mllvm -opt-bisect-limit=-1 -Xclang -fdebug-pass-manager` prints, in order.
-std::vector<Pass> parseLlvmPasses(std::string_view printed);
+std::vector<CompilerPass> parseLlvmPasses(std::string_view printed);
 
 struct IrChange {
   std::string before;
@@ -31,6 +31,6 @@ IrChange parseIrChange(std::string_view printed, size_t number);
 IrChange withoutDebugInformation(const IrChange& change);
 
 /// From two outputs of -fdump-passes: the passes that only the optimised build runs and that GCC can do without.
-std::vector<Pass> parseGccPasses(std::string_view optimised, std::string_view unoptimised);
+std::vector<CompilerPass> parseGccPasses(std::string_view optimised, std::string_view unoptimised);
 
 }  // namespace stickler::toolchain

@@ -11,7 +11,7 @@
 /// the source's fault. These tell what a variant has lost against the original, if anything.
 namespace stickler::toolchain {
 
-/// What a source tells the compiler, each by something that outlasts reduction.
+/// What a source tells the compiler. Each is keyed by a name or a text, since lines change during reduction.
 struct Promises {
   using Texts = std::set<std::string>;
 

@@ -14,7 +14,7 @@
 #include "toolchain/ir_source.h"
 #include "toolchain/json_file.h"
 #include "toolchain/side.h"
-#include "toolchain/triage/judge.h"
+#include "toolchain/triage/interestingness.h"
 
 namespace stickler::toolchain {
 namespace {
@@ -25,7 +25,8 @@ using namespace std::chrono_literals;
 /// From this release on, LLVM reads `ptr` without being asked to.
 constexpr unsigned kFirstOpaquePointers = 15;
 
-/// These drop `volatile` and attributes, or add `undef`, so the Judge would refuse every variant that they make.
+/// These drop `volatile` and attributes, or add `undef`, so the InterestingnessTest would refuse every variant that
+/// they make.
 constexpr llvm::StringRef kFutileIrPasses[] = {"volatile",        "atomic-ordering",     "syncscopes",
                                                "attributes",      "operands-nan",        "operands-undef",
                                                "operands-poison", "target-features-attr"};
@@ -153,7 +154,7 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
     const fs::path notes = folder / "notes.json";
     const Command command = isSourceText(unit) ? cviseCommand(alias / test.filename(), file, options.jobs)
                                                : llvmReduceCommand(side.driver().compiler(), test, file);
-    Judge::prepare(reduction.job, finding, unit.original, notes);
+    InterestingnessTest::prepare(reduction.job, finding, unit.original, notes);
     writeTest(test, options.judgeCommand, notes, file);
 
     std::string best = readFile(file);

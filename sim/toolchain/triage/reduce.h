@@ -7,7 +7,7 @@ namespace stickler::toolchain {
 struct ReduceOptions {
   using Progress = std::function<void(const std::filesystem::path& source, const std::string& text)>;
 
-  /// Runs a Judge for this job, once `--judge NOTES --variant FILE` is put after its first two words.
+  /// Runs an InterestingnessTest for this job, once `--judge NOTES --variant FILE` is put after its first two words.
   Command judgeCommand;
   /// When it has passed, the smallest variant so far is the result.
   std::chrono::seconds timeLimit{};

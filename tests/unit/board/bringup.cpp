@@ -78,6 +78,7 @@ TEST_CASE("bringup passes tests of identity, and waits that share a register or 
            "if (READ(mvendorid) != 0x5b7) Error_Handler();",
            "exchange(0x9f); if (exchange(0) != 0xef) Error_Handler(); if (exchange(0) != 0x40) Error_Handler();",
            "while (!(READ(mip) & 0x80)) {}",
+           R"(WRITE(satp, 0); __asm__ volatile("sfence.vma; sfence.vma a0, a1");)",
            "while ((REG(0x40000000) & 7) != 5) {} while (BYTE(0x40000001) < 100) {}",
            "unsigned a; do a = REG(0x40000000); while (a != REG(0x40000000)); while (REG(0x40000000) == a) {}",
        }) {
@@ -225,6 +226,24 @@ TEST_CASE("bringup passes a test for a feature behind which the program waits fo
       }
       int main(void) { work(); for (;;) {} })");
   CHECK(contains(BringUp(firmware).board, "cause = 16"));
+}
+
+TEST_CASE("a tick that ends a thread's timeout is no failure") {
+  const Firmware firmware(R"(
+      volatile int woken;
+      APART void thread_timeout(void) { woken = 1; }
+      HANDLER tick(void) { thread_timeout(); }
+      int main(void) { WRITE(mtvec, tick); WRITE(mie, 1 << 16); ENABLE(); for (;;) REG(0x10010000) = woken; })");
+  CHECK(contains(BringUp(firmware).board, "cause = 16"));
+}
+
+TEST_CASE("bringup says so if the program waits for DMA to change a descriptor") {
+  const Firmware firmware(R"(
+      volatile unsigned descriptor[4] = {0, 0, 1};
+      int main(void) { REG(0x50000010) = (unsigned)descriptor; while (descriptor[2] & 1) {} return 0; })");
+  const BringUp found(firmware);
+  CHECK(found.result.status == 1);
+  CHECK(contains(found.result.err, "its address went to 0x50000010, so it waits for DMA"));
 }
 
 TEST_CASE("a wait for an interrupt that is minutes away takes no time") {

@@ -75,6 +75,28 @@ TEST_CASE("a CLIC nests by level, vectors in hardware, and serves mnxti") {
   CHECK(firmware.runOn("device = [{ kind = 'clic', base = 0x2800000 }]").status == 0);
 }
 
+TEST_CASE("a CLIC swaps mscratch only for the outermost handler") {
+  const Firmware firmware(kOrder + R"(
+      #define SOURCE(n) REG(0x02801000 + 4 * (n))
+      #define SWAP(csr, v) ({ unsigned r; __asm__ volatile("csrrw %0, " #csr ", %1" : "=r"(r) : "r"(v)); r; })
+      HANDLER inner(void) { note(SWAP(0x349, 3)); }
+      HANDLER outer(void) {
+        unsigned cause = READ(mcause), pc = READ(mepc);
+        note(SWAP(0x349, 4)); note(SWAP(0x348, 2));
+        ENABLE(); SOURCE(21) = 0x80030101;
+        WRITE(mcause, cause); WRITE(mepc, pc);
+      }
+      void* table[32] __attribute__((aligned(64))) = {[20] = outer, [21] = inner};
+      int main(void) {
+        BYTE(0x02800000) = 1;
+        WRITE(mscratch, 1); WRITE(mtvec, 3); WRITE(0x307, table); ENABLE();
+        SOURCE(20) = 0x40030101;
+        note(READ(mscratch));
+        return order != 1234;
+      })");
+  CHECK(firmware.runOn("device = [{ kind = 'clic', base = 0x2800000 }]").status == 0);
+}
+
 TEST_CASE("an ECLIC pushes its CSRs, and calls one handler after another") {
   const Firmware firmware(kOrder + kEclicEntry + R"(
       #define SOURCE(n) REG(0xd2001000 + 4 * (n))

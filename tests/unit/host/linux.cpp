@@ -42,7 +42,7 @@ TEST_CASE("a process gets its arguments, its input and its status") {
 
 TEST_CASE("memory, files, signals and clocks behave as on Linux") {
   const Folders folders;
-  for (const char* part : {"memory", "mappings", "files", "signals", "timer", "clocks"}) {
+  for (const char* part : {"memory", "mappings", "files", "signals", "timer", "clocks", "self"}) {
     for (const char* engine : {"jit", "interpreter"}) {
       const Result result = runGuest({part}, folders, {"--engine", engine});
       CHECK_MESSAGE(result.status == 0, part, ": ", result.err);
@@ -129,6 +129,41 @@ TEST_CASE("renaming reaches nothing outside the granted folders") {
   const std::vector<std::string> both{"--allow-write", ".", "--allow-write", "../outside"};
   CHECK(runGuest({"rename", "../outside", "moved"}, folders, both).status == 1);
   CHECK(fs::exists(folders.path() / "outside/secret.txt"));
+}
+
+TEST_CASE("a listing shows a link as the folder that it leads to, unless that is out of reach") {
+  const Folders folders;
+  folders.write("work/real/a.txt", "");
+  fs::create_directory_symlink("real", folders.path() / "work/linked");
+  CHECK(runGuest({"glob", "*/*.txt"}, folders).status == 2);
+}
+
+TEST_CASE("a file of the kernel's, or a mapping, that the guest cannot have is named") {
+  const Folders folders;
+  for (const std::string name : {"/proc/self/status", "/proc/self/cwd/note.txt", "/dev/fd/9", "/dev/full"}) {
+    const Result result = runGuest({"read", name}, folders);
+    CHECK(result.status == 1);
+    CHECK_MESSAGE(contains(result.err, "'" + name + "' is not implemented"), result.err);
+  }
+  CHECK(contains(runGuest({"reserve"}, folders).err, "refused memory"));
+}
+
+TEST_CASE("non-blocking standard streams lose nothing") {
+  // The input comes late, and the output is more than a pipe holds before anyone reads it.
+  const Result result = runProgram({"python3", "-c", R"(
+import os, subprocess, sys, time
+(input, feed), (drain, output) = os.pipe(), os.pipe()
+os.set_blocking(input, False)
+os.set_blocking(output, False)
+child = subprocess.Popen(sys.argv[1:], stdin=input, stdout=output)
+os.close(output)
+time.sleep(0.3)
+os.write(feed, b"x" * 60000)
+os.close(feed)
+time.sleep(0.3)
+print(len(os.fdopen(drain).read()), child.wait()))",
+                                    sticklerPath(), "run", guest(), "echo", std::string(19999, 'y')});
+  CHECK(result.out == "80000 3\n");
 }
 
 TEST_CASE("a guest gets no socket and no process") {

@@ -4,6 +4,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -183,6 +186,34 @@ static void useClocks(void) {
 
 __attribute__((noinline)) static void crash(volatile int* pointer) { *pointer = 1; }
 
+static void inspectSelf(void) {
+  pthread_attr_t attributes;
+  void* base = NULL;
+  size_t size = 0;
+  assert(pthread_getattr_np(pthread_self(), &attributes) == 0 && pthread_attr_getstack(&attributes, &base, &size) == 0);
+  assert((size_t)((char*)&size - (char*)base) < size && size > 7 << 20 && size <= 8 << 20);
+
+  int policy = -1;
+  struct sched_param priority = {1};
+  assert(pthread_getschedparam(pthread_self(), &policy, &priority) == 0);
+  assert(policy == SCHED_OTHER && priority.sched_priority == 0);
+  assert(pthread_setschedparam(pthread_self(), policy, &priority) == 0);
+  assert(sched_get_priority_min(SCHED_FIFO) == 1 && sched_get_priority_max(SCHED_RR) == 99);
+  assert(kill(-getpgrp(), 0) == 0);
+
+  int ends[2];
+  char byte = 0;
+  assert(pipe(ends) == 0 && dup2(ends[1], 20) == 20 && write(open("/dev/fd/20", O_WRONLY), "p", 1) == 1);
+  assert(read(ends[0], &byte, 1) == 1 && byte == 'p');
+  assert(dup2(open("note.txt", O_RDONLY), 21) == 21 && read(21, &byte, 1) == 1);
+  assert(read(open("/proc/self/fd/21", O_RDONLY), &byte, 1) == 1 && byte == 'k');
+}
+
+static int countMatches(const char* pattern) {
+  glob_t found;
+  return glob(pattern, 0, NULL, &found) == 0 ? (int)found.gl_pathc : 0;
+}
+
 int main(int argc, char** argv) {
   const char* task = argv[1];
   if (!strcmp(task, "echo")) {
@@ -204,6 +235,10 @@ int main(int argc, char** argv) {
   if (!strcmp(task, "replace")) listReplacedFolder(argv[2]);
   if (!strcmp(task, "escape")) return socket(AF_UNIX, SOCK_STREAM, 0) != -1 || fork() != -1;
   if (!strcmp(task, "memory")) useMemory();
+  if (!strcmp(task, "self")) inspectSelf();
+  if (!strcmp(task, "glob")) return countMatches(argv[2]);
+  if (!strcmp(task, "reserve"))
+    return mmap(NULL, 1UL << 36, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
   if (!strcmp(task, "files")) useFiles();
   if (!strcmp(task, "signals")) useSignals();
   if (!strcmp(task, "mappings")) useManyMappings();

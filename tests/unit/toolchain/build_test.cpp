@@ -98,6 +98,21 @@ TEST_CASE("each entry of a compilation database has its own compiler, launcher, 
   CHECK(buildAndRun(workspace, {"-p", ".", "main.cpp", "width.c", "--", "-DbyClang=width"}).status == 2 * (4 + 80));
 }
 
+TEST_CASE("a compilation database may put anything before its compiler, and its other outputs are not written") {
+  const test::Workspace workspace;
+  workspace.write("a.c", "int main(void) { return __FILE__[0] == '#' ? *(volatile int*)16 : 1; }");
+  const std::string folder = workspace.path();
+  for (const char* command : {"A=1 env B=/bin/cc riscv64-unknown-elf-gcc -Wa,-a,-ad,-alms=absent/a.lst",
+                              "cmake -E env A=1 ./timed.sh clang-22 --serialize-diagnostics a.dia"}) {
+    workspace.write(
+        "compile_commands.json",
+        fmt::format(R"([{{"directory": ".", "file": "a.c", "command": "{} -ffile-prefix-map={}=# -c a.c"}}])", command,
+                    folder));
+    CHECK(contains(buildAndRun(workspace, {"-p", "."}).err, "in main (a.c:1)"));
+    CHECK_FALSE(std::filesystem::exists(workspace.path() / "a.dia"));
+  }
+}
+
 TEST_CASE("the cache mends itself, and leaves its modes to the umask") {
   namespace fs = std::filesystem;
   const test::Workspace workspace;

@@ -125,7 +125,7 @@ __attribute__((noinline)) void f(int n, volatile int *p) {
 }
 
 TEST_CASE("GCC's optional passes are those that run only when optimising") {
-  const std::vector<Pass> passes = parseGccPasses(
+  const std::vector<CompilerPass> passes = parseGccPasses(
       "   tree-cfg :  ON\n   ipa-opt :  ON\n      tree-fre1 :  ON\n      tree-alias :  ON\n      tree-off :  OFF\n     "
       "    tree-in :  ON\n",
       "   tree-cfg :  ON\n   ipa-opt :  OFF\n      tree-fre1 :  ON\n");

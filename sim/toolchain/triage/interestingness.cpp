@@ -1,4 +1,4 @@
-#include "toolchain/triage/judge.h"
+#include "toolchain/triage/interestingness.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -111,7 +111,8 @@ bool passesSanitizers(Job job, const Compiler& compiler, const fs::path& folder)
 
 }  // namespace
 
-void Judge::prepare(const Job& job, const check::Finding& finding, const fs::path& source, const fs::path& notes) {
+void InterestingnessTest::prepare(const Job& job, const check::Finding& finding, const fs::path& source,
+                                  const fs::path& notes) {
   const TemporaryFolder folder;
   const Job warned = withWarnings(job);
   const BuildPair pair = buildPair(warned.build, folder.path());
@@ -141,7 +142,7 @@ void Judge::prepare(const Job& job, const check::Finding& finding, const fs::pat
   writeFile(notes.string() + ".original", preprocess(side, source, folder.path()));
 }
 
-Judge::Judge(Job job, const fs::path& notes)
+InterestingnessTest::InterestingnessTest(Job job, const fs::path& notes)
     : job_(withWarnings(std::move(job))), original_(readFile(notes.string() + ".original")) {
   const json::Value parsed = parseJson(readFile(notes), notes.string() + " is damaged");
   const json::Object& known = *parsed.getAsObject();
@@ -158,7 +159,7 @@ Judge::Judge(Job job, const fs::path& notes)
 }
 
 /// The cheap tests come first, since most variants fail one of them.
-std::optional<std::string> Judge::objectionTo(const fs::path& variant) {
+std::optional<std::string> InterestingnessTest::objectionTo(const fs::path& variant) {
   const TemporaryFolder folder;
   job_.build.substitutes[source_] = fs::absolute(variant);
   Side candidate(job_.build, Role::Candidate, folder.path());

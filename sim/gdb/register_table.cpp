@@ -1,4 +1,4 @@
-#include "gdb/register_map.h"
+#include "gdb/register_table.h"
 
 #include <fmt/core.h>
 
@@ -41,7 +41,7 @@ std::string describeVectorType(unsigned bytes) {
 
 }  // namespace
 
-RegisterMap::RegisterMap(run::Simulator& simulator) : simulator_(simulator) {
+RegisterTable::RegisterTable(run::Simulator& simulator) : simulator_(simulator) {
   const machine::Hart& hart = simulator.hart();
   const machine::HartTraits& traits = hart.traits();
   for (const machine::RegisterInfo& info : hart.registers()) {
@@ -59,7 +59,7 @@ RegisterMap::RegisterMap(run::Simulator& simulator) : simulator_(simulator) {
   coreCount_ = std::ranges::count(entries_, Kind::General, &Entry::kind) + 1;
 }
 
-std::string RegisterMap::describe() const {
+std::string RegisterTable::describe() const {
   const ArchitectureNames& names = kNames[raw(simulator_.program().architecture)];
   std::array<std::string, 4> features;
   if (entries_.back().kind == Kind::Vector) features.back() = describeVectorType(entries_.back().bytes);
@@ -83,7 +83,7 @@ std::string RegisterMap::describe() const {
   return text + "</target>";
 }
 
-uint8_t* RegisterMap::bytesOf(const Entry& entry) const {
+uint8_t* RegisterTable::bytesOf(const Entry& entry) const {
   machine::CpuState& state = simulator_.machine().state;
   if (entry.kind == Kind::Vector) return &state.vectors[size_t{entry.place} * entry.bytes];
   // A register of more than eight bytes is a run of slots.
@@ -91,7 +91,7 @@ uint8_t* RegisterMap::bytesOf(const Entry& entry) const {
                                                                   : nullptr;
 }
 
-std::optional<std::string> RegisterMap::read(uint64_t number) const {
+std::optional<std::string> RegisterTable::read(uint64_t number) const {
   if (number >= entries_.size()) return std::nullopt;
   const Entry& entry = entries_[number];
   if (const uint8_t* bytes = bytesOf(entry)) return std::string(bytes, bytes + entry.bytes);
@@ -100,7 +100,7 @@ std::optional<std::string> RegisterMap::read(uint64_t number) const {
   return std::string(reinterpret_cast<const char*>(&value), entry.bytes);
 }
 
-bool RegisterMap::write(uint64_t number, std::string_view bytes) {
+bool RegisterTable::write(uint64_t number, std::string_view bytes) {
   if (number >= entries_.size() || bytes.size() != entries_[number].bytes) return false;
   const Entry& entry = entries_[number];
   if (uint8_t* place = bytesOf(entry)) {

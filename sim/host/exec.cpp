@@ -1,4 +1,4 @@
-#include "host/startup.h"
+#include "host/exec.h"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -33,7 +33,7 @@ void loadDynamicLoader(Process& process) {
 
   uint64_t size = 0;
   for (const image::Segment& segment : loader.segments) size = std::max(size, raw(segment.virtualRange.end()));
-  const Result mapped = process.memory.map({.range = {{}, size}});
+  const CallResult mapped = process.memory.map({.range = {{}, size}});
   if (mapped < 0) throw UserError(fmt::format("there is no room for the loader '{}'", found.path.string()));
   const GuestAddress base{static_cast<uint64_t>(mapped)};
   for (const image::Segment& segment : loader.segments) {

@@ -4,15 +4,15 @@
 
 namespace stickler::toolchain {
 
-/// Decides whether a variant of one source is worth keeping. Reducers ask from other processes, so what it knows of
-/// the original lives in a file.
-class Judge {
+/// The reducer's test of whether a variant of one source is worth keeping. Reducers ask from other processes, so what
+/// it knows of the original lives in a file.
+class InterestingnessTest {
  public:
   /// Studies the original. The job's substitutes hold the sources as they are now; `source` is the one to reduce.
   static void prepare(const Job& job, const check::Finding& finding, const std::filesystem::path& source,
                       const std::filesystem::path& notes);
 
-  Judge(Job job, const std::filesystem::path& notes);
+  InterestingnessTest(Job job, const std::filesystem::path& notes);
 
   /// Why the variant will not do, or nothing if it shows the finding and is as sound as the original.
   std::optional<std::string> objectionTo(const std::filesystem::path& variant);

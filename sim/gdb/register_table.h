@@ -9,9 +9,9 @@
 namespace stickler::gdb {
 
 /// A hart's registers as the debugger numbers them: the general ones, the program counter, and then the rest.
-class RegisterMap {
+class RegisterTable {
  public:
-  explicit RegisterMap(run::Simulator& simulator);
+  explicit RegisterTable(run::Simulator& simulator);
 
   /// GDB's target description.
   std::string describe() const;
