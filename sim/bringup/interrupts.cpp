@@ -75,7 +75,7 @@ bool hasRaiser(const model::Board& board, unsigned source) {
 
 }  // namespace
 
-Guesses guessInterrupts(const Firmware& firmware, run::Simulator& simulator, const Trial& trial,
+Guesses guessInterrupts(const Firmware& firmware, run::Simulator& simulator, const BoardTrial& trial,
                         const std::vector<BitWrite>& writes) {
   machine::Hart& hart = simulator.hart();
   const machine::Machine& machine = simulator.machine();

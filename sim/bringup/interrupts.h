@@ -15,7 +15,7 @@ struct BitWrite {
 
 /// One guess for each handler that the run never entered, and for each line or source that is enabled and has no
 /// device.
-Guesses guessInterrupts(const Firmware& firmware, run::Simulator& simulator, const Trial& trial,
+Guesses guessInterrupts(const Firmware& firmware, run::Simulator& simulator, const BoardTrial& trial,
                         const std::vector<BitWrite>& writes);
 
 /// For the handler of the software interrupt, which has written zero to this register: if the program has written 1

@@ -29,7 +29,7 @@ std::optional<run::Advance> advanceFor(const InputBranch& branch, const Guesses&
   });
 }
 
-std::optional<Guess> guessCounter(const InputBranch& branch, const Firmware& firmware, const Trial& trial,
+std::optional<Guess> guessCounter(const InputBranch& branch, const Firmware& firmware, const BoardTrial& trial,
                                   const Guesses& board) {
   // A wait is over after this many reads, so that a comparison does not spend itself on one delay.
   constexpr int64_t kReadsInWait = 16;
@@ -142,7 +142,7 @@ bool meet(Guesses& board, const RequiredBits& required, ReadPattern pattern, std
 
 /// A reply that comes through a data register, byte by byte: the reads so far stay as they were, but for the last.
 ///   send(READ_ID); if (receive() != 0xef || receive() != 0x40) fail();
-std::optional<Guess> guessReply(const RequiredBits& required, const InputBranch& branch, const Trial& trial,
+std::optional<Guess> guessReply(const RequiredBits& required, const InputBranch& branch, const BoardTrial& trial,
                                 const Guesses& board, const std::string& reason) {
   const auto reads = trial.firstReads.find(required.input.address);
   if (required.input.isCsr || reads == trial.firstReads.end() || counterAt(board, required.input) != nullptr)
@@ -154,7 +154,7 @@ std::optional<Guess> guessReply(const RequiredBits& required, const InputBranch&
     guess.reason += earlier.reason + '\n';
   }
   guess.reason += reason;
-  for (const Trial::Read& read : reads->second) {
+  for (const BoardTrial::Read& read : reads->second) {
     if (read.retired <= branch.lastRetired) guess.values.push_back(read.value & guess.bits);
   }
   if (guess.values.size() < 2 || guess.values.size() > kMostReplies) return std::nullopt;
@@ -180,8 +180,8 @@ std::optional<Guess> guessSlowCounter(const InputBranch& branch, const Firmware&
 
 bool testsCounter(const InputBranch& branch, const Guesses& board) { return advanceFor(branch, board).has_value(); }
 
-std::vector<Guesses> proposeFor(const InputBranch& branch, bool isWait, const Firmware& firmware, const Trial& trial,
-                                const Guesses& board) {
+std::vector<Guesses> proposeFor(const InputBranch& branch, bool isWait, const Firmware& firmware,
+                                const BoardTrial& trial, const Guesses& board) {
   std::vector<Guesses> boards;
   if (const auto counter = isWait || branch.isInFinalLoop ? guessCounter(branch, firmware, trial, board) : std::nullopt)
     add(boards.emplace_back(board), *counter);
@@ -198,7 +198,7 @@ std::vector<Guesses> proposeFor(const InputBranch& branch, bool isWait, const Fi
     };
     if (!requirements.empty() && std::ranges::all_of(requirements, isMet)) boards.push_back(std::move(proposed));
   }
-  if (trial.ending == Trial::Ending::Failed && requirements.size() == 1) {
+  if (trial.ending == BoardTrial::Ending::Failed && requirements.size() == 1) {
     if (const auto reply =
             guessReply(requirements[0], branch, trial, board, explain(requirements[0], branch, isWait, firmware)))
       add(boards.emplace_back(board), *reply);

@@ -13,7 +13,7 @@
 namespace stickler::bringup {
 namespace {
 
-using Ending = Trial::Ending;
+using Ending = BoardTrial::Ending;
 
 constexpr TrialLimits kBrief{.accesses = 4'000, .instructions = 1'000'000};
 constexpr TrialLimits kThorough{.accesses = 200'000, .instructions = 100'000'000};
@@ -24,7 +24,7 @@ constexpr unsigned kMostRepairs = 128;
 struct Attempt {
   Guesses guesses;
   std::set<InputBranch::Key> dismissed;
-  Trial trial;
+  BoardTrial trial;
 
   bool isAlive() const { return trial.ending >= Ending::Idle; }
   bool hasController() const { return std::ranges::count(guesses, Guess::Kind::Controller, &Guess::kind) != 0; }
@@ -83,7 +83,7 @@ class Search {
   /// Of the exits from a polling loop, one that reaches more devices is better, and an error path or a timeout is
   /// worse.
   static auto merit(const Attempt& way, bool isCounter) {
-    const Trial& trial = way.trial;
+    const BoardTrial& trial = way.trial;
     return std::tuple(trial.ending != Ending::Failed, -static_cast<int>(trial.failurePaths), !isCounter,
                       trial.ending == Ending::Done, trial.deviceSites.size(), trial.code.size());
   }
@@ -136,7 +136,7 @@ class Search {
 
   /// `branch` is the one whose outcome was flipped, if any.
   static bool isBetter(const Attempt& other, const Attempt& best, const InputBranch* branch) {
-    const Trial &now = other.trial, &before = best.trial;
+    const BoardTrial &now = other.trial, &before = best.trial;
     if (now.ending == Ending::Done) return true;
     const bool reachesMore = now.deviceSites.size() > before.deviceSites.size();
     if (!best.isAlive()) {

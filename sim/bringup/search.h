@@ -7,7 +7,7 @@ namespace stickler::bringup {
 struct SearchResult {
   Guesses guesses;
   /// Of a long run with them.
-  Trial trial;
+  BoardTrial trial;
 };
 
 /// Finds the guesses with which the firmware gets furthest.

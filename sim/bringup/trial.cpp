@@ -15,7 +15,7 @@
 namespace stickler::bringup {
 namespace {
 
-using Ending = Trial::Ending;
+using Ending = BoardTrial::Ending;
 using run::Dataflow;
 
 /// A branch that goes the same way this often, with no write to a device in between, is a wait.
@@ -48,7 +48,7 @@ class TrialObserver final : machine::Observer {
     machine_.setObserver(this);
   }
 
-  Trial run(const TrialLimits& limits);
+  BoardTrial run(const TrialLimits& limits);
 
  private:
   struct Tally {
@@ -82,7 +82,7 @@ class TrialObserver final : machine::Observer {
   const machine::CpuState& state_;
   const Guesses& guesses_;
   const std::set<InputBranch::Key>& dismissed_;
-  Trial trial_;
+  BoardTrial trial_;
   bool hasEnded_ = false;
 
   /// Incremented whenever new code runs.
@@ -384,7 +384,7 @@ void TrialObserver::finish() {
     std::erase_if(trial_.interrupts, [](const Guess& guess) { return !isSoftwareInterrupt(guess.interrupt); });
 }
 
-Trial TrialObserver::run(const TrialLimits& limits) {
+BoardTrial TrialObserver::run(const TrialLimits& limits) {
   constexpr uint64_t kShortestStretch = 4096, kMostExtensions = 32;
   while (!hasEnded_) {
     const run::Outcome outcome =
@@ -406,8 +406,8 @@ Trial TrialObserver::run(const TrialLimits& limits) {
 
 }  // namespace
 
-Trial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<InputBranch::Key>& dismissed,
-               const TrialLimits& limits) {
+BoardTrial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<InputBranch::Key>& dismissed,
+                    const TrialLimits& limits) {
   // The board is made from the very text that the file will have.
   run::Options options = firmware.options;
   model::addToModel(options.model, {"the guesses", render(guesses)});

@@ -24,7 +24,7 @@ struct InputBranch {
 };
 
 /// One run of the program on a board with some guesses.
-struct Trial {
+struct BoardTrial {
   /// From worst to best.
   enum class Ending : uint8_t {
     /// In a fault, an error handler, or an exit with a failure.
@@ -80,7 +80,7 @@ struct TrialLimits {
 };
 
 /// A loop at one of the `dismissed` branches does not end the run as Waiting.
-Trial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<InputBranch::Key>& dismissed,
-               const TrialLimits& limits);
+BoardTrial runTrial(const Firmware& firmware, const Guesses& guesses, const std::set<InputBranch::Key>& dismissed,
+                    const TrialLimits& limits);
 
 }  // namespace stickler::bringup

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using bringup::Guess;
 using bringup::quote;
-using Ending = bringup::Trial::Ending;
+using Ending = bringup::BoardTrial::Ending;
 
 /// The options that describe the board, as entries of the file, so that later commands need only --model. What the
 /// file has already is left out.
@@ -89,7 +89,8 @@ model::Model readExtended(model::Model model, const std::string& path, const std
   }
 }
 
-std::string summary(const bringup::Firmware& firmware, const bringup::Trial& trial, const MachineOptions& options) {
+std::string summary(const bringup::Firmware& firmware, const bringup::BoardTrial& trial,
+                    const MachineOptions& options) {
   const std::string place = firmware.describe(trial.pc);
   if (trial.ending == Ending::Done)
     return trial.pc == firmware.until ? fmt::format("reaches '{}'", *options.untilSymbol) : "runs to its end";

@@ -194,13 +194,13 @@ std::string effectsTable(const check::Report& report, const std::vector<check::R
 }
 
 /// What the report says of the pass.
-struct Culprit {
+struct GuiltyPass {
   Bisection bisection;
   std::string sentence;
   std::optional<IrReproducer> reproducer;
 };
 
-Culprit findCause(const Job& job, const Lead& lead) try {
+GuiltyPass findCause(const Job& job, const Lead& lead) try {
   Bisector bisector(job, lead.pair);
   const Bisection bisection = bisector.bisect(lead.finding);
   return {bisection, describe(bisection), findIrReproducer(job, lead, bisector, bisection)};
@@ -217,7 +217,7 @@ std::string headlineOf(const check::Finding& finding) {
   return text;
 }
 
-std::string opening(const Job& job, const Lead& lead, const Culprit& cause, Side& candidate, Side& reference) {
+std::string opening(const Job& job, const Lead& lead, const GuiltyPass& cause, Side& candidate, Side& reference) {
   const check::Finding& finding = lead.finding;
   const std::string culprit = cause.bisection.pass ? cause.bisection.pass->name + ": " : "";
   std::string text =
@@ -265,7 +265,7 @@ std::string writeBugReport(Job job, const check::Finding& finding) {
   if (!job.build.substitutes.empty()) requireReportable(job, lead);
   Side reference(job.build, Role::Reference, folder.path());
   Side candidate(job.build, Role::Candidate, folder.path());
-  const Culprit cause = findCause(job, lead);
+  const GuiltyPass cause = findCause(job, lead);
 
   const std::string head = opening(job, lead, cause, candidate, reference);
   const std::string code = instructionsNear(lead.finding, Role::Reference, lead.report.referenceLabel) +
