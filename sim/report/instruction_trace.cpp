@@ -55,7 +55,7 @@ class InstructionTrace final : public Trace, private machine::Observer {
   bool tracesRunningPacket() { return active_ && (!filtersCode_ || context_.selectsCode(context_.state.pc)); }
 
   uint8_t interestIn(const ir::Packet& packet) override {
-    if (!active_ || !context_.selectsCode(packet.pc)) return 0;
+    if (!active_ || (filtersCode_ && !context_.selectsCode(packet.pc))) return 0;
     TracedPacket& traced = packets_[packet.pc];
     traced = {.returnsFromTrap = has(packet, ir::Opcode::System) && !packet.exits.empty(),
               .text = writer_->describe(packet)};
@@ -78,6 +78,7 @@ class InstructionTrace final : public Trace, private machine::Observer {
 
   /// Which registers a group takes depends on the mode, so this cannot be known by the packet's address.
   void noteVectorWrites(const ir::Packet& packet) {
+    if (packet.vectors.empty() && !packet.nextMode) return;
     if (context_.simulator.hart().traits().vectorBytes == 0) return;
     bool setsLength = packet.nextMode.has_value();
     for (const auto& vector : packet.vectors) {

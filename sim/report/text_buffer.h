@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <future>
@@ -18,7 +19,7 @@ class TextBuffer {
   explicit TextBuffer(OutputFile& file)
       : file_(file), bytes_(kCapacity + kSlack), full_(kCapacity + kSlack), end_(bytes_.data()) {}
 
-  TextBuffer& operator<<(std::string_view text) {
+  [[gnu::always_inline]] TextBuffer& operator<<(std::string_view text) {
     if (text.size() > kCapacity) {
       flush();
       file_.write(text);
@@ -45,9 +46,12 @@ class TextBuffer {
   TextBuffer& hexDigits(uint64_t value, size_t bytes) {
     char* const digits = claim(2 * bytes);
     // It writes all sixteen, and what follows overwrites those that were not wanted.
-    value <<= (64 - 8 * bytes) % 64;
-    for (size_t byte = 0; byte < sizeof value; ++byte, value <<= 8)
-      std::memcpy(digits + 2 * byte, &kDigitPairs[2 * (value >> 56)], 2);
+    const uint64_t highFirst = __builtin_bswap64(value << (64 - 8 * bytes) % 64);
+    const auto packed = std::bit_cast<Bytes>(std::array<uint64_t, 2>{highFirst, 0});
+    const Bytes nibbles =
+        __builtin_shufflevector(packed >> 4, packed & 15, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const Bytes text = nibbles + '0' + ((nibbles > 9) & ('a' - '0' - 10));
+    std::memcpy(digits, &text, sizeof text);
     return *this;
   }
 
@@ -72,15 +76,7 @@ class TextBuffer {
 
  private:
   static constexpr size_t kCapacity = 1U << 19, kSlack = 16;
-  static constexpr std::array<char, 512> kDigitPairs = [] {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    std::array<char, 512> pairs{};
-    for (size_t byte = 0; byte < 256; ++byte) {
-      pairs[2 * byte] = kDigits[byte >> 4];
-      pairs[2 * byte + 1] = kDigits[byte & 15];
-    }
-    return pairs;
-  }();
+  using Bytes [[gnu::vector_size(16)]] = uint8_t;
 
   char* claim(size_t size) {
     if (end_ - bytes_.data() + size > kCapacity) startWriting();

@@ -1,6 +1,7 @@
 #include "timing/outcome_table.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "support/bits.h"
@@ -10,10 +11,11 @@ namespace stickler::timing {
 // The top bits of an index are its row. A column's rows are kept together, so a branch needs one line of the host's.
 OutcomeTable::Column OutcomeTable::columnOf(const ir::Packet& branch) const {
   const uint64_t word = (raw(branch.next()) - 2) / 4;
-  const uint64_t index = (word ^ (word / entries.size() % 4)) % entries.size();
+  const unsigned indexBits = std::countr_zero(entries.size());
+  const uint64_t index = zeroExtend(word ^ bitField(word, indexBits, 2), indexBits);
   const size_t rows = rowOffsets.size() / kHistories;
-  const size_t columns = entries.size() / rows;
-  return {&entries[index % columns * rows], &rowOffsets[index / columns * kHistories]};
+  const unsigned columnBits = indexBits - std::countr_zero(rows);
+  return {&entries[zeroExtend(index, columnBits) * rows], &rowOffsets[(index >> columnBits) * kHistories]};
 }
 
 OutcomeTable makeOutcomeTable(machine::Memory& memory, const model::BranchModel& branches) {
