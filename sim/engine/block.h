@@ -71,6 +71,8 @@ struct Block {
   uint32_t heat = 0;
   /// A bit for each packet that has been seen to access plain bytes close to watched ones. It only steers the JIT.
   uint64_t besideWatches = 0;
+  /// Likewise for those that often miss the data cache.
+  uint64_t frequentMisses = 0;
   /// Its entry, and the region that has it.
   const uint8_t* code = nullptr;
   CompiledRegion* region = nullptr;

@@ -4,6 +4,7 @@
 
 #include "engine/block_cache.h"
 #include "engine/memory_path.h"
+#include "engine/miss_sampler.h"
 #include "engine/vector_unit.h"
 
 namespace stickler::engine {
@@ -48,6 +49,7 @@ struct Context {
   BlockCache blocks;
   MemoryPath memory;
   VectorUnit vectors;
+  MissSampler sampler{state};
   Values& values;
   Position position;
   Cycles issueTime{};

@@ -18,7 +18,7 @@ struct Options {
   /// On a host that the JIT does not support, the interpreter runs either way.
   Kind kind = Kind::Jit;
   /// How often a block is interpreted before the JIT compiles it. With 0, the JIT runs everything that it can.
-  uint32_t compileAfter = 30;
+  uint32_t compileAfter = 12;
   /// For lifted blocks and generated code together. Only what is needed is taken, and at the limit cold code goes.
   size_t cacheBytes = size_t{1} << 30;
   /// At most these, if the host has them.

@@ -14,42 +14,50 @@ uint32_t EventTallies::add(const Block& block, timing::ExitIndex exit, bool assu
     touched = machine_.memory.arrayNear<uint32_t>(kCapacity);
   }
 
-  std::array<int32_t, model::kEvents> sums{};
-  const auto sum = [&](std::span<const timing::EventCount> events) {
-    for (const timing::EventCount& event : events) sums[raw(event.event)] += event.count;
+  std::array<int32_t, model::kEvents> totals{};
+  const auto add = [&](std::span<const timing::EventCount> events) {
+    for (const timing::EventCount& event : events) totals[raw(event.event)] += event.count;
   };
-  for (const timing::PacketCost& cost : block.costs) sum(cost.events);
-  sum(edge.cost.events);
+  for (const timing::PacketCost& cost : block.costs) add(cost.events);
+  add(edge.cost.events);
+  add(eventsOf(before));
   if (assumesMisprediction) {
-    ++sums[raw(Event::Mispredictions)];
-    sums[raw(Event::BranchStalls)] += static_cast<int32_t>(edge.cost.mispredictCycles);
+    ++totals[raw(Event::Mispredictions)];
+    totals[raw(Event::BranchStalls)] += static_cast<int32_t>(edge.cost.mispredictCycles);
   }
   const auto first = static_cast<uint32_t>(events_.size());
-  for (size_t event = 0; event < sums.size(); ++event) {
-    if (sums[event] != 0) events_.push_back({static_cast<Event>(event), sums[event]});
+  for (size_t event = 0; event < totals.size(); ++event) {
+    if (totals[event] != 0) events_.push_back({static_cast<Event>(event), totals[event]});
   }
-  meanings_.push_back({first, static_cast<uint32_t>(events_.size()) - first, edge.cost.mispredictCycles, before});
+  meanings_.push_back({first, static_cast<uint32_t>(events_.size()) - first, edge.cost.mispredictCycles});
   return static_cast<uint32_t>(meanings_.size() - 1);
 }
 
+std::span<const timing::EventCount> EventTallies::eventsOf(uint32_t number) const {
+  return std::span(events_).subspan(meanings_[number].firstEvent, meanings_[number].events);
+}
+
 void EventTallies::count(uint32_t number, int64_t runs) {
-  machine::CpuState& state = machine_.state;
-  for (; number != 0; number = meanings_[number].before) {
-    const Tally tally = std::exchange(tallies[number], {});
-    const Meaning& meaning = meanings_[number];
-    for (const timing::EventCount& event : std::span(events_).subspan(meaning.firstEvent, meaning.events)) {
-      state[event.event] += runs * event.count;
-    }
-    const int64_t mispredictions = tally.mispredictions + (tally.marks != 0 ? tally.marks / mark_ : 0);
-    state[Event::Mispredictions] += mispredictions;
-    state[Event::BranchStalls] += mispredictions * meaning.mispredictCycles;
-  }
+  for (const timing::EventCount& event : eventsOf(number)) machine_.state[event.event] += runs * event.count;
 }
 
 void EventTallies::collect() {
-  if (touched.empty()) return;
-  for (const uint32_t number : touched.subspan(1, std::exchange(touched.front(), 0)))
-    count(number, -tallies[number].runs);
+  machine::CpuState& state = machine_.state;
+  if (!state.countsEvents) return;
+  const auto mispredict = [&](int64_t times, int64_t cycles) {
+    state[Event::Mispredictions] += times;
+    state[Event::BranchStalls] += times * cycles;
+  };
+  for (const uint32_t number : touched.empty() ? touched : touched.subspan(1, std::exchange(touched.front(), 0))) {
+    const Tally tally = std::exchange(tallies[number], {});
+    count(number, -tally.runs);
+    mispredict(tally.mispredictions, meanings_[number].mispredictCycles);
+  }
+  const auto [marks, busyUnitStalls] = std::exchange(sums, {});
+  for (int64_t cycles = 0; cycles < std::ssize(marks); ++cycles) {
+    if (marks[cycles] != 0) mispredict(marks[cycles] / mark_, cycles);
+  }
+  state[Event::BusyUnitStalls] += busyUnitStalls >> timing::OutcomeTable::kMarkShift;
 }
 
 void EventTallies::clear() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -13,19 +14,26 @@ class EventTallies {
   struct Tally {
     /// It counts down from zero. Whoever takes the first step puts the tally's number in `touched`.
     int64_t runs;
-    /// Some are counted one by one, and some as multiples of timing::OutcomeTable::takenMark.
-    int64_t mispredictions, marks;
+    int64_t mispredictions;
+  };
+  /// The commonest counts belong to no edge, so generated code can keep them in registers.
+  struct Sums {
+    /// By their cost in cycles, mispredictions as multiples of timing::OutcomeTable::takenMark.
+    std::array<int64_t, 7> marks;
+    /// Scaled as a mark is.
+    int64_t busyUnitStalls;
   };
 
-  EventTallies(machine::Machine& machine, uint64_t mark) : machine_(machine), mark_(static_cast<int64_t>(mark)) {}
+  EventTallies(machine::Machine& machine, uint64_t mark)
+      : sums(machine.memory.constructNear<Sums>()), machine_(machine), mark_(static_cast<int64_t>(mark)) {}
 
   /// The number of a new tally that stands for the block's packets and this edge. With `assumesMisprediction`, each run
   /// counts as one, and generated code takes back those that were none.
   ///
   /// The only edge into a block needs no count of its runs: that follows from those of the edges out of it, which name
-  /// it as `before`, and from the times that generated code is left in between.
+  /// it as `before`, and from the times that generated code is left in between. Its tally is never used.
   uint32_t add(const Block& block, timing::ExitIndex exit, bool assumesMisprediction, uint32_t before);
-  /// Adds the events of so many runs, and of those before them, to the state's.
+  /// Adds the events of so many runs to the state's.
   void count(uint32_t number, int64_t runs);
   /// There may be no room for another region's.
   bool isNearlyFull() const { return meanings_.size() > kCapacity - kSpare; }
@@ -34,6 +42,7 @@ class EventTallies {
   void clear();
 
   /// These are in the near area. `touched` starts with how many numbers follow.
+  Sums& sums;
   std::span<Tally> tallies;
   std::span<uint32_t> touched;
   static constexpr unsigned kNumberBits = 21;
@@ -44,8 +53,9 @@ class EventTallies {
   struct Meaning {
     uint32_t firstEvent = 0, events = 0;
     uint32_t mispredictCycles = 0;
-    uint32_t before = 0;
   };
+
+  std::span<const timing::EventCount> eventsOf(uint32_t number) const;
 
   machine::Machine& machine_;
   const int64_t mark_;

@@ -33,8 +33,11 @@ FilterMirror::~FilterMirror() {
 }
 
 bool FilterMirror::isOutgrown() const {
-  constexpr uint64_t kMostPages = 4096, kFreeMisses = 300'000, kPacketsPerMiss = 50;
-  return pages_ > kMostPages || state_[model::Event::DataCacheMisses] > kFreeMisses + state_.retired / kPacketsPerMiss;
+  constexpr uint64_t kMostPages = 4096, kFreeMisses = 300'000, kPacketsPerMiss = 150;
+  // Without the mirror all code is compiled again, and there is much of it if it misses the instruction cache.
+  const uint64_t bearable =
+      kFreeMisses + state_.retired / kPacketsPerMiss + state_[model::Event::InstructionCacheMisses];
+  return pages_ > kMostPages || state_[model::Event::DataCacheMisses] > bearable;
 }
 
 void FilterMirror::copy(uint32_t tag) {

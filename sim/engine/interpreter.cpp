@@ -78,17 +78,22 @@ void Interpreter::leaveBlock(Block& block) {
   context_.position = {.block = edge.target, .checkpoint = edge.checkpoint};
 }
 
-bool Interpreter::runOps(const ir::Packet& packet, uint32_t first, const timing::PacketCost& cost) {
+[[gnu::always_inline]] inline bool Interpreter::runOps(const ir::Packet& packet, uint32_t first,
+                                                       const timing::PacketCost& cost) {
   const size_t timedOp = raw(cost.operandDependentOp);
   const ir::Op* const ops = packet.ops.data();
   const size_t count = packet.ops.size();
   for (size_t index = first; index < count; ++index) {
     const ir::Op& op = ops[index];
     uint64_t& result = values_[index];
+    // Half of all ops are one of these, and the host would often mispredict which.
+    if (op.opcode <= Opcode::Read) {
+      const std::array sources{&op.immediate, &std::as_const(state_.registers)[raw(op.reg)]};
+      result = *sources[raw(op.opcode)];
+      continue;
+    }
     if (index == timedOp) context_.core.chargeOperands(cost, op, operand(op.a), operand(op.b));
     switch (op.opcode) {
-      case Opcode::Constant: result = op.immediate; break;
-      case Opcode::Read: result = state_[op.reg]; break;
       case Opcode::Write: state_[op.reg] = values_[raw(op.a)]; break;
       case Opcode::Select: result = values_[raw(values_[raw(op.a)] != 0 ? op.b : op.c)]; break;
       case Opcode::Call: result = op.function(operand(op.a), operand(op.b), operand(op.c)); break;
@@ -142,6 +147,7 @@ bool Interpreter::access(const ir::Op& op, uint64_t& result) {
   }
   machine::Access access{GuestAddress{address}, form.size, isStore, form.atomic,
                          zeroExtend(operand(op.b), form.size * 8U)};
+  if (context_.sampler.isSampling()) sample(access);
   if (!context_.memory.perform(access)) {
     return raise(faultsAsStore ? TrapCause::StoreFault : TrapCause::LoadFault, address);
   }
@@ -157,6 +163,16 @@ bool Interpreter::access(const ir::Op& op, uint64_t& result) {
   }
   result = ir::filled(access.value, form);
   return true;
+}
+
+void Interpreter::sample(const machine::Access& access) {
+  Block& block = *context_.position.block;
+  if (context_.machine.memory.flagsAt(access.address) == 0) return;
+  const bool misses = !context_.memory.isSettled(access.address, access.isStore);
+  const uint64_t line = raw(access.address) >> context_.memory.dataLineBits();
+  if (!context_.sampler.noteAccess(block, context_.position.packet, line, misses)) return;
+  context_.memory.dropMirror();
+  context_.blocks.dropCode(block);
 }
 
 bool Interpreter::vector(const ir::Op& op, uint64_t& result) {

@@ -28,6 +28,7 @@ class Interpreter {
   bool system(const ir::Op& op, uint64_t& result);
   bool raise(ir::TrapCause cause, uint64_t trapValue, const std::string& detail = {});
 
+  void sample(const machine::Access& access);
   uint64_t floatControl(const ir::Op& op);
   void leaveBlock(Block& block);
   uint64_t operand(ir::Value value) const { return value == ir::Value::None ? 0 : values_[raw(value)]; }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 
 #include "support/bits.h"
 
@@ -35,8 +34,12 @@ void MemoryPath::reviewMirror() {
   if (!mayMirror_) return;
   const bool isWatched = machine_.hasWatches() || shadow_.bytes() != nullptr;
   if (!mirror_ && !isWatched) mirror_.emplace(machine_, *dataCache_, addressLimit_);
-  mayMirror_ = !isWatched && mirror_->bytes() != nullptr && !mirror_->isOutgrown();
-  if (!mayMirror_) mirror_.reset();
+  if (isWatched || mirror_->bytes() == nullptr || mirror_->isOutgrown()) dropMirror();
+}
+
+void MemoryPath::dropMirror() {
+  mayMirror_ = false;
+  mirror_.reset();
 }
 
 void MemoryPath::fetchLines(const ir::Packet& packet) {
@@ -54,7 +57,7 @@ void MemoryPath::fetchLine(GuestAddress address) {
 }
 
 void MemoryPath::charge(GuestAddress address, uint8_t size, bool isStore) {
-  if ((filter_[raw(address) >> lineBits_] & (isStore ? timing::kStoresSettled : timing::kLoadsSettled)) != 0) return;
+  if (isSettled(address, isStore)) return;
   if (mirror_) mirror_->beforeAccess(address);
   chargeUnsettled(address, size, isStore);
   if (mirror_) mirror_->afterAccess(address);
@@ -166,6 +169,11 @@ bool MemoryPath::admit(GuestAddress address, uint8_t size, bool writes, bool isS
   return true;
 }
 
+void MemoryPath::unsettle(uint32_t line) {
+  if (dataCache_ != nullptr) return dataCache_->unsettle(line);
+  filter_[line] = 0;
+}
+
 void MemoryPath::takeChanges() {
   if (machine_.hasWatches()) shadow_.reserve();
   const uint64_t lineBytes = uint64_t{1} << lineBits_;
@@ -178,7 +186,9 @@ void MemoryPath::takeChanges() {
         measure({GuestAddress{first}, next - first});
       } else {
         // Writing only what is set leaves the filter's untouched pages unallocated.
-        std::replace_if(filter_ + (first >> lineBits_), filter_ + (next >> lineBits_), std::identity(), 0);
+        for (uint64_t line = first >> lineBits_; line < next >> lineBits_; ++line) {
+          if (filter_[line] != 0) unsettle(static_cast<uint32_t>(line));
+        }
       }
       first = next;
     }

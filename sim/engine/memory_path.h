@@ -18,7 +18,10 @@ class MemoryPath {
   MemoryPath(machine::Machine& machine, timing::Core& core, ir::Width addressWidth);
 
   void fetch(const ir::Packet& packet) {
-    if (instructionCache_ != nullptr) fetchLines(packet);
+    if (instructionCache_ == nullptr) return;
+    const uint64_t line = raw(packet.pc) >> instructionCache_->lineBits;
+    const bool hasOneLine = line == (raw(packet.next()) - 1) >> instructionCache_->lineBits;
+    if (!hasOneLine || raw(packet.pc) >= addressLimit_ || instructionCache_->filter[line] == 0) fetchLines(packet);
   }
   void fetchLine(GuestAddress address);
 
@@ -41,6 +44,7 @@ class MemoryPath {
 
   /// Makes the mirror if it may pay, or drops it for good if it no longer does. Generated code must not be running.
   void reviewMirror();
+  void dropMirror();
   /// Null if there is none.
   const FilterMirror* mirror() const { return mirror_ ? &*mirror_ : nullptr; }
 
@@ -51,6 +55,10 @@ class MemoryPath {
   bool filtersData() const { return dataCache_ != nullptr || !skipsSettled_ || machine_.hasDevicesOrWatches(); }
   const uint8_t* dataFilter() const { return filter_; }
   const WatchShadow& shadow() const { return shadow_; }
+  /// For an address in RAM.
+  bool isSettled(GuestAddress address, bool isStore) const {
+    return (filter_[raw(address) >> lineBits_] & (isStore ? timing::kStoresSettled : timing::kLoadsSettled)) != 0;
+  }
   /// For an address that has just been accessed.
   bool isInPlainLine(GuestAddress address) const { return static_cast<int8_t>(filter_[raw(address) >> lineBits_]) > 0; }
   /// What the data filter holds for a plain line in which these accesses are settled. For loads alone that is the
@@ -67,6 +75,7 @@ class MemoryPath {
   uint8_t settledAccesses(GuestAddress address) const;
   uint8_t measuredEntry(GuestAddress address) const;
   void measure(AddressRange lines);
+  void unsettle(uint32_t line);
 
   machine::Machine& machine_;
   timing::Core& core_;

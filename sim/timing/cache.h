@@ -20,12 +20,9 @@ constexpr uint8_t kLoadsSettled = 0x0f, kStoresSettled = 0x10, kAllSettled = kLo
 /// bytes; the cache clears them when they stop being true.
 class Cache {
  public:
-  /// In the tag of a line that has been stored to, if write-backs cost anything.
+  /// In the tag of a line that has been stored to, if write-backs cost anything. Generated code would have to search
+  /// for the tag, so kStoresSettled in the filter means the same.
   static constexpr uint32_t kDirty = 1U << 31;
-  /// The bits of the shift register whose parity it takes in.
-  static constexpr uint32_t kRandomTaps = 0xb400;
-  /// Generated code compares this many tags at once, so as many more follow the last set's.
-  static constexpr uint32_t kTagsAtOnce = 4;
 
   Cache(const model::CacheModel& geometry, machine::Memory& memory, uint64_t addressLimit);
 
@@ -34,20 +31,25 @@ class Cache {
   Outcome access(GuestAddress address, Intent intent = Intent::Read);
   /// What the line's byte in the filter may be.
   uint8_t settledAccesses(GuestAddress address) const;
+  /// Clears that byte.
+  void unsettle(uint32_t line) const;
 
   const model::CacheModel model;
   const unsigned lineBits;
-  /// `ways` line numbers for each set, most recent first under LRU. An empty way holds `emptyTag`.
+  /// `ways` line numbers for each set, most recent first under LRU. An empty way holds `emptyTag`, and so does
+  /// one spare tag after the last set.
   const std::span<uint32_t> tags;
   /// The way that each set replaces next, under round-robin.
   const std::span<uint32_t> victims;
-  /// Under pseudo-random replacement, its low 16 bits modulo `ways` are the next victim.
-  uint32_t& random;
+  /// Under pseudo-random replacement, the victims in turn, and the index of the next. That runs from 1 to the end.
+  const std::span<const uint8_t> randomWays;
+  uint32_t& draw;
   const uint32_t emptyTag;
   uint8_t* const filter;
 
  private:
   std::span<uint32_t> waysOf(uint32_t line) const;
+  bool isDirty(uint32_t tag) const;
   uint32_t chooseVictim(uint32_t line);
 };
 

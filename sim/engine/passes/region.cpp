@@ -18,7 +18,7 @@ constexpr uint64_t kRootRunsPerMember = 200, kRootRunsPerInlinedCall = 16;
 // An edge is rare if it is taken once in so many runs. One that goes back makes a loop if it is taken once in so many.
 constexpr uint64_t kRare = 16, kRunsPerLoopTurn = 8;
 constexpr uint64_t kLongLoopTrips = 32;
-constexpr uint8_t kMaxCopies = 6;
+constexpr uint8_t kMaxCopies = 2;
 constexpr size_t kMaxCalleePackets = 64;
 constexpr unsigned kMaxInliningDepth = 2;
 

@@ -20,6 +20,8 @@ constexpr x86::Gpq kBase{kBaseRegister};
 /// immediate; and only a shift by a register leaves its source alone.
 constexpr x86::GpbLo kLineBits{kBaseRegister};
 constexpr x86::Gpq kCounter{kCounterRegister};
+/// The eight MMX registers, which nothing else needs, hold the EventTallies::Sums.
+constexpr x86::Mm kBusyUnitSum = x86::mm7;
 
 constexpr bool fitsImmediate(int64_t value) { return value == static_cast<int32_t>(value); }
 

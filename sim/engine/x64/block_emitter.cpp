@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/stack_window.h"
 #include "engine/x64/emit_float.h"
 #include "engine/x64/emit_integer.h"
 #include "engine/x64/emit_memory.h"
@@ -77,8 +78,9 @@ void BlockEmitter::emit() {
   const bool findsAccessRuns =
       tier == Tier::Optimised && context.memory.filtersData() && context.core.inlineTerms().accesses;
   for (uint32_t index = 0; index < block_.compilablePackets; index = packet_ + 1) {
-    // A probe would not find the line of an access that lies beside a watch.
-    const size_t most = std::min<size_t>(eligible.size() - index, std::countr_zero(block_.besideWatches >> index));
+    // A probe would not find the line of an access that lies beside a watch, or that often misses.
+    const uint64_t loners = block_.besideWatches | block_.frequentMisses;
+    const size_t most = std::min<size_t>(eligible.size() - index, std::countr_zero(loners >> index));
     const AccessRun run = findsAccessRuns
                               ? findAccessRun(eligible.subspan(index, most), facts, 1 << context.memory.dataLineBits(),
                                               context.traits, !code.runtime.mode.hasMirror)
@@ -145,7 +147,9 @@ void BlockEmitter::emitPacket() {
 
   analyseUses();
   repeatable_ = true;
-  for (op_ = 0; op_ < packet().ops.size(); ++op_) {
+  op_ = 0;
+  if (const std::optional<int32_t> step = leadingStackTest(packet())) emitStackTest(*step);
+  for (; op_ < packet().ops.size(); ++op_) {
     const ir::Op& op = packet().ops[op_];
     if (op_ == raw(cost.operandDependentOp)) {
       if (cost.operandTiming->rule != model::OperandRule::EarlyOut || op.width == ir::Width::Bits64)
@@ -159,6 +163,21 @@ void BlockEmitter::emitPacket() {
   }
   for (const ir::Exit& exit : packet().exits) widen(exit.computedTarget);
   pending += counterDelta(cost.issueCycles, 1);
+}
+
+void BlockEmitter::emitStackTest(int32_t step) {
+  const ir::Width width = context.traits.addressWidth;
+  const ir::Register stackPointer = context.traits.stackPointer;
+  const auto window = [&](ir::Register reg) {
+    return x86::ptr(kBase, static_cast<int32_t>(code.slot(reg).number), ir::bitsOf(width) / 8);
+  };
+  if (registers.isNarrow(stackPointer)) registers.widen(registers.home(stackPointer));
+  code.move(locationOf(rcx), registers.home(stackPointer));
+  code.add(rcx, step);
+  code.sub(sized(rcx, width), window(ir::kStackWindowBase));
+  code.cmp(sized(rcx, width), window(ir::kStackWindowSize));
+  code.ja(code.coldRequest(Service::Leave, site()));
+  op_ = kLeadingStackTestOps;
 }
 
 Shape BlockEmitter::shapeOf(Value value) const {

@@ -42,6 +42,7 @@ class BlockEmitter {
   const ir::Packet& packet() const { return *node_.packets[packet_]; }
   const timing::PacketCost& packetCost() const { return block_.costs[packet_]; }
   bool isBesideWatch() const { return (block_.besideWatches >> packet_ & 1) != 0; }
+  bool missesOften() const { return (block_.frequentMisses >> packet_ & 1) != 0; }
   ValueState& operator[](ir::Value value) { return values_[raw(value)]; }
   ValueState& result() { return values_[op_]; }
   Location at(ir::Value value) const;
@@ -87,6 +88,7 @@ class BlockEmitter {
   void emitPackets(uint32_t first, size_t count);
   void emitPacket();
   void emitFetches();
+  void emitStackTest(int32_t step);
   void emitOp(const ir::Op& op);
   void emitPure(ir::Op op);
   void analyseUses();

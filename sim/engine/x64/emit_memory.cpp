@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "engine/x64/emit_refill.h"
 #include "support/bits.h"
 
 namespace stickler::engine::x64 {
@@ -110,14 +111,21 @@ class AccessEmitter {
     }
     const Address address = boundedAddress();
     if (op_.memory.aligned && op_.memory.size > 1) testAlignment(address);
-    if (memory_.filtersData() && !isSettled(address)) testFilter(address);
+    const bool isUnsettled = memory_.filtersData() && !isSettled(address, isStore());
+    const bool refillsAfter = isUnsettled && expectsMiss(address);
+    if (isUnsettled && !refillsAfter) testFilter(address);
+
+    // The load may overwrite its base, and a store may need rcx.
+    const x86::Mem bytes = address.operand(code_, op_.memory.size);
+    if (refillsAfter && !isStore()) findLine(address);
+    const std::optional<x86::Xmm> floatTarget = isStore() || guarded() ? std::nullopt : loadFloat(bytes);
+    if (!floatTarget) isStore() ? store(bytes) : load(target, bytes);
+    if (refillsAfter && isStore()) findLine(address);
+    if (refillsAfter) refill(address, !isStore() && !floatTarget && target == rax);
     noteSettled(address);
 
-    const x86::Mem bytes = address.operand(code_, op_.memory.size);
-    if (!isStore() && !guarded() && loadFloat(bytes)) return;
-    isStore() ? store(bytes) : load(target, bytes);
     code_.bind(done);
-    if (!isStore()) block_.define(target);
+    if (!isStore()) floatTarget ? block_.define(*floatTarget, false) : block_.define(target);
   }
 
  private:
@@ -151,7 +159,7 @@ class AccessEmitter {
     return placeOf(fixed).line == fixed.line && placeOf(fixed).settled >= fixed.settled;
   }
 
-  bool isSettled(const Address& address) const {
+  bool isSettled(const Address& address, bool forStores) const {
     if (block_.lineTests != BlockEmitter::LineTests::Unsettled)
       return block_.lineTests == BlockEmitter::LineTests::None;
     if (const std::optional<FixedLine> fixed = fixedLine(address); fixed && isKnown(*fixed)) {
@@ -159,7 +167,7 @@ class AccessEmitter {
       return true;
     }
     const std::optional<ir::Register> base = baseRegister();
-    if (!base || !block_.facts.isSettled(*base, static_cast<int64_t>(op_.immediate), isStore())) return false;
+    if (!base || !block_.facts.isSettled(*base, static_cast<int64_t>(op_.immediate), forStores)) return false;
     code_.settledBases.set(raw(*base));
     return true;
   }
@@ -226,6 +234,28 @@ class AccessEmitter {
     code_.jnz(leave());
   }
 
+  /// Such an access is made first, so that a fault leaves the cache as it was.
+  bool expectsMiss(const Address& address) const {
+    const Mode& mode = code_.runtime.mode;
+    return block_.missesOften() && !mode.hasSpecialPages && !mode.hasMirror && !address.known && !guarded() &&
+           !op_.memory.atomic;
+  }
+
+  /// Puts it in rcx.
+  void findLine(const Address& address) { entryOf(code_, address); }
+
+  void refill(const Address& address, bool keepsRax) {
+    if (isStore() && isSettled(address, false)) {
+      code_.mov(code_.element(memory_.dataFilter(), rcx), memory_.entryFor(timing::kAllSettled));
+      return;
+    }
+    if (keepsRax) code_.vmovq(xmm1, rax);
+    emitRefillWithoutBranch(code_, isStore(), block_.packetCost().refetchCycles);
+    if (keepsRax) code_.vmovq(rax, xmm1);
+    block_.facts.lines = {};
+    block_.facts.fixedLines = {};
+  }
+
   void testFilter(const Address& address) {
     const Thunks& thunks = code_.runtime.thunks;
     // The load of a read-modify-write needs the right to write, but leaves its line clean.
@@ -269,16 +299,15 @@ class AccessEmitter {
     code_.bind(admitted);
   }
 
-  bool loadFloat(const x86::Mem& bytes) {
+  std::optional<x86::Xmm> loadFloat(const x86::Mem& bytes) {
     const std::optional<x86::Xmm> target = block_.floatDestination();
     const bool boxes = bytes.size() == 4 && op_.memory.fill == Fill::Ones;
     block_.result().boxed = boxes;
-    if (!target || (bytes.size() != 8 && !boxes)) return false;
+    if (!target || (bytes.size() != 8 && !boxes)) return std::nullopt;
     mayFault();
     boxes ? code_.vmovss(*target, bytes) : code_.vmovq(*target, bytes);
     if (boxes) code_.vorps(*target, *target, code_.constant(~lowMask(32), 16));
-    block_.define(*target, false);
-    return true;
+    return target;
   }
 
   void load(const x86::Gp& target, const x86::Mem& bytes) {

@@ -23,10 +23,7 @@ void emitStall(Assembly& code) {
 /// For the index in rcx.
 void emitTableStall(Assembly& code, const int64_t* costs) {
   code.sub(kCounter, code.element(costs, rcx));
-  if (!code.runtime.mode.countsEvents) return;
-  code.mov(rcx, code.element(costs, rcx));
-  code.shr(rcx, kRetiredBits);
-  code.add(stallCount(code), rcx);
+  if (code.runtime.mode.countsEvents) code.paddq(kBusyUnitSum, code.element(costs, rcx));
 }
 
 void emitMultiplier(BlockEmitter& block, const ir::Op& op) {

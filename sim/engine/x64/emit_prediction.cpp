@@ -34,6 +34,7 @@ std::optional<uint32_t> entryFactor(const Runtime& runtime, const Block& block, 
   const uint32_t wanted = block.edges[taken].cost.mispredictCycles;
   // The product goes through rax.
   if (block.exit(taken) != nullptr && block.exit(taken)->indirect()) return std::nullopt;
+  if (runtime.mode.countsEvents && wanted >= runtime.tallies.sums.marks.size()) return std::nullopt;
   if (wanted == cycles) return 1;
   if (cycles % 2 == 0 || wanted >= kModulus) return std::nullopt;
   uint32_t inverse = cycles;
@@ -196,16 +197,16 @@ class PredictionEmitter {
     // here.
     if (const std::optional<uint32_t> factor = entryFactor(code_.runtime, block_, taken_)) {
       const asmjit::InstId charge = taken ? x86::Inst::kIdAdd : x86::Inst::kIdSub;
-      if (factor == 1 && !tally_) {
+      if (factor == 1) {
         code_.emit(charge, kCounter, entry);
       } else {
         x86::Mem lowHalf = entry;
         lowHalf.setSize(4);
-        tally_ ? code_.mov(eax, lowHalf) : code_.imul(eax, lowHalf, *factor);
-        if (tally_) code_.emit(taken ? x86::Inst::kIdSub : x86::Inst::kIdAdd, code_.near(tally_->marks), rax);
-        if (tally_ && factor != 1) code_.imul(eax, eax, *factor);
+        code_.imul(eax, lowHalf, *factor);
         code_.emit(charge, kCounter, rax);
       }
+      if (tally_ != nullptr)
+        code_.emit(taken ? x86::Inst::kIdPsubq : x86::Inst::kIdPaddq, x86::mm(edge_.cost.mispredictCycles), entry);
       code_.mov(entry, mark);
       return;
     }
@@ -318,6 +319,15 @@ int64_t predictionBias(const Runtime& runtime, const Region::Node& node, timing:
 uint32_t addTally(Runtime& runtime, const TakenEdge& taken) {
   return runtime.tallies.add(taken.block(), taken.index, paysFirst(runtime, *taken.node, taken.index),
                              taken.known.uncountedEdge);
+}
+
+bool talliesMispredictions(const Runtime& runtime, const TakenEdge& taken) {
+  const timing::InlineTerms& terms = runtime.context.core.inlineTerms();
+  if ((taken.is(ExitKind::Return) || taken.indirect()) && !taken.hasKnownTarget) return true;
+  const ir::Packet& last = taken.block().last();
+  const auto learns = [&](const ir::Exit& exit) { return learnsDirection(terms, last, exit); };
+  return std::ranges::any_of(last.exits, learns) &&
+         (runtime.history == nullptr || !entryFactor(runtime, taken.block(), taken.index));
 }
 
 Deferred deferredIn(const Runtime& runtime, const Region::Node& node) {

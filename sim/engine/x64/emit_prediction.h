@@ -12,6 +12,8 @@ int64_t predictionBias(const Runtime& runtime, const Region::Node& node, timing:
 
 /// Gives the edge a number among the EventTallies.
 uint32_t addTally(Runtime& runtime, const TakenEdge& taken);
+/// Whether emitPrediction may count in that tally.
+bool talliesMispredictions(const Runtime& runtime, const TakenEdge& taken);
 
 /// What is deferred at the start of a node, beside the history.
 Deferred deferredIn(const Runtime& runtime, const Region::Node& node);

@@ -6,6 +6,7 @@
 #include "engine/passes/fusion.h"
 #include "engine/passes/peeling.h"
 #include "engine/passes/register_demand.h"
+#include "engine/x64/emit_refill.h"
 #include "engine/x64/fault_guard.h"
 #include "engine/x64/region_emitter.h"
 #include "engine/x64/thunks.h"
@@ -15,9 +16,9 @@ namespace {
 
 // Optimising a region costs about as much as this many times what compiling its root alone did.
 // Profiled code that misses the host's caches runs so slowly that this pays much sooner.
-constexpr uint32_t kOptimisingFactor = 200, kCrowdedOptimisingFactor = 20;
-// By default, these make 2,000 profiled blocks a crowd, and let a quick region run 15,000 times.
-constexpr uint32_t kCrowdingFactor = 64, kProfilingFactor = 500;
+constexpr uint32_t kOptimisingFactor = 500, kCrowdedOptimisingFactor = 50;
+// By default, these make 4,000 profiled blocks a crowd, and let a quick region run 15,000 times.
+constexpr uint32_t kCrowdingFactor = 328, kLeastCrowd = 64, kProfilingFactor = 1250;
 // A block whose packets keep being shed is compiled once lifting it has cost about as much.
 constexpr uint32_t kLiftsPerCompilation = 1;
 
@@ -35,6 +36,7 @@ bool Jit::hostSupported() {
 
 Jit::Jit(Context& context, const Options& options) : context_(context), options_(options), runtime_(context) {
   runtime_.simd = std::min(options.simd, hostSimd());
+  if (canRefillWithoutBranch(context.core)) context.sampler.enable(options.compileAfter);
 }
 
 void Jit::start() {
@@ -58,7 +60,7 @@ bool Jit::tryRun(Cycles deadline, uint64_t retiredLimit) {
   const uint32_t compileAfter =
       block.wasShed ? std::min(kLiftsPerCompilation, options_.compileAfter) : options_.compileAfter;
   if (block.code == nullptr && (block.compilablePackets == 0 || block.heat++ < compileAfter)) return false;
-  if (!runtime_.setBounds(deadline, retiredLimit)) return false;
+  if (runtime_.wantsSample() || !runtime_.setBounds(deadline, retiredLimit)) return false;
 
   MemoryPath& memory = context_.memory;
   memory.reviewMirror();
@@ -66,6 +68,7 @@ bool Jit::tryRun(Cycles deadline, uint64_t retiredLimit) {
   const Mode mode{.countsEvents = context_.state.countsEvents,
                   .filtersData = memory.filtersData(),
                   .hasWatches = hasWatches,
+                  .hasSpecialPages = context_.machine.hasDevicesOrWatches(),
                   .expectsInterrupts = runtime_.mode.expectsInterrupts || deadline != kNever,
                   .remembersLines = !hasWatches && memory.filtersData() && memory.keepsLinesUntilMiss(),
                   .hasMirror = memory.mirror() != nullptr};
@@ -84,7 +87,7 @@ bool Jit::tryRun(Cycles deadline, uint64_t retiredLimit) {
   return true;
 }
 
-bool Jit::isCrowded() const { return profiledBlocks_ >= (options_.compileAfter + 1) * kCrowdingFactor; }
+bool Jit::isCrowded() const { return profiledBlocks_ >= options_.compileAfter * kCrowdingFactor + kLeastCrowd; }
 
 void Jit::dropFixedRegisters() {
   runtime_.cache->dropIf([](const CompiledRegion& region) { return region.fixesRegisters; });

@@ -142,8 +142,8 @@ class RegionEmitter {
       leaving.hasKnownTarget = known.deferred.hasCall && leaving.is(ir::ExitKind::Return) && edge.successor &&
                                leadsTo(leaving, region_.nodes[*edge.successor].block->start());
       if (code_.runtime.mode.countsEvents) leaving.tally = addTally(code_.runtime, leaving);
-      leaving.isUncounted = edge.successor && joins_.hasOneWayIn(*edge.successor) && !edge.callsOut &&
-                            (!leaving.indirect() || leaving.hasKnownTarget);
+      leaving.isUncounted = leaving.tally != 0 && edge.successor && joins_.hasOneWayIn(*edge.successor) &&
+                            !edge.callsOut && !talliesMispredictions(code_.runtime, leaving);
       if (edge.successor >= next_) joins_.arrive(*edge.successor, arrival(leaving), edge.count * weight);
       return leaving;
     };

@@ -19,8 +19,8 @@ namespace {
 using ir::FloatControl;
 
 // Guest calls take 16 bytes each of a host stack. Its use is tested between slices, and services run on top of that.
-constexpr uint64_t kCallStackBytes = uint64_t{1} << 20, kWholeStackBytes = uint64_t{8} << 20;
-constexpr uint64_t kSliceCycles = 1U << 15;
+constexpr uint64_t kCallStackBytes = uint64_t{1} << 20, kWholeStackBytes = uint64_t{16} << 20;
+constexpr uint64_t kSliceCycles = 1U << 18;
 
 constexpr uint32_t kMxcsrAllMasked = 0x1f80;
 // The host's flag for a denormal operand has no counterpart.
@@ -92,6 +92,18 @@ const int64_t* Runtime::dividerCosts(const timing::PacketCost& cost, const ir::O
     }
   }
   return &table[bits];
+}
+
+const int64_t* Runtime::missCosts(uint32_t refetchCycles) {
+  std::span<int64_t>& table = missCosts_[refetchCycles];
+  if (!table.empty()) return table.data();
+  const model::CacheModel& model = context.core.dataCache()->model;
+  table = context.machine.memory.arrayNear<int64_t>(timing::kAllSettled + 1);
+  for (size_t entry = 0; entry < table.size(); ++entry) {
+    const uint32_t writeBack = (entry & timing::kStoresSettled) != 0 ? model.writeBackCycles : 0;
+    table[entry] = -counterDelta(model.missCycles + refetchCycles + writeBack);
+  }
+  return table.data();
 }
 
 bool Runtime::setBounds(Cycles deadline, uint64_t retiredLimit) {
@@ -234,7 +246,7 @@ bool Runtime::perform(Service service, const StoredSite& site) {
 
 bool Runtime::performTimed(Service service, const StoredSite& site) {
   if (service == Service::EndOfSlice) {
-    if (mode.hasMirror && context.memory.mirror()->isOutgrown()) return false;
+    if ((mode.hasMirror && context.memory.mirror()->isOutgrown()) || wantsSample()) return false;
     return reinterpret_cast<uintptr_t>(frame.callStack) - frame.gprs[kRsp] < kCallStackBytes && startSlice();
   }
 

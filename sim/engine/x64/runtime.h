@@ -36,6 +36,7 @@ struct Mode {
   bool countsEvents = false;
   bool filtersData = false;
   bool hasWatches = false;
+  bool hasSpecialPages = false;
   /// An interrupt has been due at some time, so the slice must be tested wherever one can be taken.
   bool expectsInterrupts = false;
   /// A line that has passed its test stays in the data filter until something misses.
@@ -52,6 +53,7 @@ class Runtime {
 
   /// Whether generated code may start now, and still stop before the interrupt and the limit.
   bool setBounds(Cycles deadline, uint64_t retiredLimit);
+  bool wantsSample() { return !mode.hasSpecialPages && context.sampler.poll(); }
   /// Runs from the start of a block, sets the context's position, and says why the code was left.
   Service run(const Block& block);
 
@@ -67,6 +69,8 @@ class Runtime {
   const int64_t* multiplierCosts(const timing::PacketCost& cost, const ir::Op& op);
   /// The same for a division of numbers that are not negative, by how many more leading zeros the divisor has.
   const int64_t* dividerCosts(const timing::PacketCost& cost, const ir::Op& op);
+  /// The same for a miss of the data cache, by its victim's byte in the filter.
+  const int64_t* missCosts(uint32_t refetchCycles);
 
   Context& context;
   Frame& frame;
@@ -103,6 +107,7 @@ class Runtime {
   size_t constants_ = 0;
   std::map<std::tuple<const model::OperationTiming*, ir::Width, uint16_t>, std::span<int64_t>> multiplierCosts_,
       dividerCosts_;
+  std::map<uint32_t, std::span<int64_t>> missCosts_;
 };
 
 }  // namespace stickler::engine::x64

@@ -3,6 +3,8 @@
 #include <bit>
 #include <ranges>
 
+#include "engine/x64/emit_refill.h"
+
 namespace stickler::engine::x64 {
 namespace {
 
@@ -24,6 +26,18 @@ void transferRegisters(Assembly& code, bool save) {
     const Location host = RegisterMap::host(binding);
     if (code.runtime.standardMap.bindings[binding].isTaken()) transfer(host, code.frame.xmms[host.number]);
   }
+
+  const Label done = code.newLabel();
+  const EventTallies::Sums& sums = code.runtime.tallies.sums;
+  const auto transferSum = [&](const x86::Mm& reg, const int64_t& saved) {
+    save ? code.movq(code.near(saved), reg) : code.movq(reg, code.near(saved));
+  };
+  code.cmp(code.near(code.runtime.context.state.countsEvents), 0);
+  code.je(done);
+  for (uint32_t cycles = 0; cycles < sums.marks.size(); ++cycles) transferSum(x86::mm(cycles), sums.marks[cycles]);
+  transferSum(kBusyUnitSum, sums.busyUnitStalls);
+  if (save) code.emms();
+  code.bind(done);
 }
 
 void swapMxcsr(Assembly& code, const uint32_t& save, const uint32_t& load) {
@@ -85,21 +99,16 @@ void emitReturn(Assembly& code) {
 
 /// Then a line of a plain or measured page is present exactly when its filter byte is set.
 bool refillsInline(const timing::Cache& cache) {
-  return cache.model.replacement == model::Replacement::RoundRobin ||
-         (cache.model.replacement == model::Replacement::PseudoRandom && std::has_single_bit(cache.model.ways));
+  return cache.model.replacement != model::Replacement::LeastRecentlyUsed;
 }
 
 /// Puts in eax the index of the tag that the line in rcx replaces. It changes rdx.
 void emitVictim(Assembly& code, const timing::Cache& cache) {
   if (cache.model.replacement == model::Replacement::PseudoRandom) {
-    code.mov(edx, code.near(cache.random));
-    code.mov(eax, edx);
-    code.and_(eax, timing::Cache::kRandomTaps);
-    code.popcnt(eax, eax);
-    code.and_(eax, 1);
-    code.lea(eax, x86::ptr(rax, rdx, 1));
-    code.mov(code.near(cache.random), eax);
-    code.and_(edx, cache.model.ways - 1);
+    code.mov(edx, code.near(cache.draw));
+    code.movzx(edx, code.element(cache.randomWays.data(), rdx));
+    code.stc();
+    emitNextDraw(code, cache, rax);
     code.mov(eax, ecx);
     code.and_(eax, cache.model.sets - 1);
   } else {
@@ -127,7 +136,6 @@ void emitVictim(Assembly& code, const timing::Cache& cache) {
 struct Miss {
   uint32_t cycles = 0;
   Event count{}, stalls{};
-  bool dirties = false;
   bool isMirrored = false;
 };
 
@@ -146,17 +154,19 @@ void emitRefill(Assembly& code, const timing::Cache& cache, const Miss& miss) {
   code.push(rdx);
   emitVictim(code, cache);
   code.mov(edx, code.element(cache.tags.data(), rax));
-  if (miss.dirties) code.or_(ecx, timing::Cache::kDirty);
   code.mov(code.element(cache.tags.data(), rax), ecx);
+  const x86::Mem victimEntry = code.element(cache.filter, rdx);
   if (cache.model.writeBackCycles != 0) {
     code.btr(edx, std::countr_zero(timing::Cache::kDirty));
     code.sbb(eax, eax);
-    code.and_(eax, cache.model.writeBackCycles);
+    code.or_(al, victimEntry);
+    code.and_(eax, timing::kStoresSettled);
+    code.cmovnz(eax, code.constant(cache.model.writeBackCycles, 4));
     code.add(eax, miss.cycles);
   } else {
     code.mov(eax, miss.cycles);
   }
-  code.mov(code.element(cache.filter, rdx), 0);
+  code.mov(victimEntry, 0);
   if (miss.isMirrored) emitMirroring(code, cache, rdx, rdx, 0);
   code.inc(code.near(state.events[raw(miss.count)]));
   code.add(code.near(state.events[raw(miss.stalls)]), rax);
@@ -166,22 +176,10 @@ void emitRefill(Assembly& code, const timing::Cache& cache, const Miss& miss) {
   emitReturn(code);
 }
 
-/// The first store to the line in rcx, which is known to be present. No other set has its tag.
+/// The first store to the line in rcx, which is known to be present.
 void emitDirtying(Assembly& code, const timing::Cache& cache, bool isMirrored) {
   if (isMirrored) emitMirroring(code, cache, rcx, rax, code.runtime.context.memory.entryFor(timing::kAllSettled));
   code.or_(code.element(cache.filter, rcx), timing::kStoresSettled);
-  code.vmovd(xmm1, ecx);
-  code.vpshufd(xmm1, xmm1, 0);
-  code.and_(ecx, cache.model.sets - 1);
-  code.imul(ecx, ecx, cache.model.ways);
-  for (uint32_t way = 0; way < cache.model.ways; way += timing::Cache::kTagsAtOnce) {
-    x86::Mem tags = code.element(&cache.tags[way], rcx);
-    tags.setSize(xmm2.size());
-    code.vpcmpeqd(xmm2, xmm1, tags);
-    code.vpslld(xmm2, xmm2, std::countr_zero(timing::Cache::kDirty));
-    code.vpor(xmm2, xmm2, tags);
-    code.vmovdqu(tags, xmm2);
-  }
   emitReturn(code);
 }
 
@@ -219,9 +217,9 @@ void emitDataRefill(Assembly& code, const DataMiss& miss, bool isMeasured) {
   isMeasured ? code.mov(entry, al) : code.mov(entry, settled);
   if (cache == nullptr) return emitReturn(code);
   if (miss.isMirrored) emitMirroring(code, *cache, rcx, rax, settled);
-  emitRefill(code, *cache,
-             {cache->model.missCycles + miss.refetchCycles, Event::DataCacheMisses, Event::DataCacheStalls,
-              tracksDirt && isStore, miss.isMirrored});
+  emitRefill(
+      code, *cache,
+      {cache->model.missCycles + miss.refetchCycles, Event::DataCacheMisses, Event::DataCacheStalls, miss.isMirrored});
 }
 
 const uint8_t* emitDataMiss(Assembly& code, const DataMiss& miss) {

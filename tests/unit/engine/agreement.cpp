@@ -84,6 +84,10 @@ TEST_CASE("random IR gives the same state and counters on both engines, however 
   models.push_back(models[0]);
   models.back().core.dataCache->replacement = model::Replacement::PseudoRandom;
   models.back().core.branches.predictor = model::Predictor::Counters;
+  models.push_back(models[1]);
+  models.back().core.dataCache = model::CacheModel{4, 1, 32, 7};
+  models.back().core.dataCache->replacement = model::Replacement::PseudoRandom;
+  models.back().core.branches.mispredictCycles = 7;
   models.push_back(models[0]);
   models.back().core.dataCache->replacement = model::Replacement::LeastRecentlyUsed;
   models.back().core.instructionCache->replacement = model::Replacement::LeastRecentlyUsed;

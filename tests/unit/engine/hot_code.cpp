@@ -62,6 +62,34 @@ TEST_CASE("a line that a loop takes for granted is missed again once a stream ha
   )") == 97);
 }
 
+TEST_CASE("accesses that miss at random keep the cache exact, and one that faults leaves it alone") {
+  // A process has no devices, so these accesses lose their branches. At last one stores to the program's own code.
+  Workspace workspace;
+  const std::string guest = workspace.build({"riscv64-linux-gnu-gcc", "-O2", "-static"}, "table.c", R"(
+    #include <stdio.h>
+    static unsigned table[1 << 14];
+    static double weights[1 << 12];
+    int main(int count, char** words) {
+      unsigned noise = 1, at = 0;
+      double sum = 0;
+      for (int step = 0; step < 300000; step++) {
+        noise = noise * 1664525 + 1013904223;
+        at = table[(at + noise) >> 18] += noise;
+        sum += weights[noise >> 20];
+        *(count > 1 && words[1][0] == 'f' && step == 299999 ? (unsigned*)main : &table[noise >> 7 & 8191]) = step;
+      }
+      unsigned long cycles;
+      __asm__ volatile("rdcycle %0" : "=r"(cycles));
+      printf("%u %f %lu", at, sum, cycles);
+    })");
+  CHECK(stickler({"run", guest}).out == stickler({"run", "--engine", "interpreter", guest}).out);
+  for (const auto& [ending, status] : {std::pair("exit", 0), std::pair("fault", 139)}) {
+    const Result compiled = stickler({"run", "--stats", guest, ending});
+    CHECK(compiled.status == status);
+    CHECK(compiled.err == stickler({"run", "--stats", "--engine", "interpreter", guest, ending}).err);
+  }
+}
+
 TEST_CASE("a register that seemed fixed may change, in cold code and in hot") {
   CHECK(runTimed(R"(
     li gp, 1; li tp, 2; li a0, 0; li s0, 3
