@@ -20,7 +20,7 @@ using Kind = Operand::Kind;
 using Status = DecodedPacket::Status;
 using Parts = llvm::SmallVector<const llvm::MCInst*, 8>;
 
-constexpr std::string_view kNewestCpu = "hexagonv79";
+constexpr std::string_view kNewestCpu = "hexagonv81";
 constexpr std::string_view kModelledCpu = "hexagonv67";
 
 /// Bits 15:14 of every word.
@@ -208,7 +208,7 @@ bool findProducer(Instruction& consumer, std::span<const Instruction> earlier) {
 
 Decoder::Decoder()
     : llvm_(image::Architecture::Hexagon, kNewestCpu,
-            std::array<std::string, 6>{"+hvxv79", "+hvx-qfloat", "+hvx-ieee-fp", "+audio", "+cabac", "+zreg"}),
+            std::array<std::string, 6>{"+hvxv81", "+hvx-qfloat", "+hvx-ieee-fp", "+audio", "+cabac", "+zreg"}),
       registers_(llvm_.registers().getNumRegs(), {Kind::Other}) {
   const llvm::MCRegisterInfo& info = llvm_.registers();
   for (const llvm::MCRegisterClass& registerClass : info.regclasses()) {
@@ -262,8 +262,8 @@ std::optional<DecodedPacket> Decoder::decodeLegal(std::span<const uint32_t> word
   return packet;
 }
 
-// LLVM decodes only whole legal packets, so a `.new` instruction needs company. This tries the smallest first, and
-// returns how many words it put in front.
+// LLVM decodes only whole legal packets, so a `.new` instruction needs a producer beside it. This puts as few of
+// kCompanions in front as will do, and returns how many.
 std::optional<size_t> Decoder::decodeInCompany(std::span<const uint32_t> words, GuestAddress pc, llvm::MCInst& bundle) {
   for (size_t count = 0, choices = 1; count + words.size() <= kMaxPacketWords; ++count, choices *= kCompanions.size()) {
     for (size_t choice = 0; choice < choices; ++choice) {

@@ -39,7 +39,7 @@ struct Row {
 // clang-format off
 constexpr Row kRows[] = {
     {"vadd_{sf,qf32,qf32_mix}", FloatOp::Add, kWord}, {"vadd_{hf,qf16,qf16_mix}", FloatOp::Add, kHalf},
-    {"vsub_{sf,qf32,qf32_mix}", FloatOp::Sub, kWord}, {"vsub_{hf,qf16,qf16_mix}", FloatOp::Sub, kHalf},
+    {"vsub_{sf,qf32}{,_mix}", FloatOp::Sub, kWord}, {"vsub_{hf,qf16}{,_mix}", FloatOp::Sub, kHalf},
     {"vmpy_qf32{,_sf}", FloatOp::Mul, kWord}, {"vmpy_qf16{,_hf,_mix_hf}", FloatOp::Mul, kHalf},
     {"vmin_sf", FloatOp::Min, kWord}, {"vmin_hf", FloatOp::Min, kHalf},
     {"vmax_sf", FloatOp::Max, kWord}, {"vmax_hf", FloatOp::Max, kHalf},

@@ -95,6 +95,18 @@ TEST_CASE("the integer instructions of V68 and V69 do what they did under QEMU 1
   CHECK(digestOf(states) == 5698809957108621505U);
 }
 
+TEST_CASE("the HVX instructions that do not run stop by name, up to the newest version that clang has") {
+  Workspace workspace;
+  for (const auto& [cpu, text, name] : {std::tuple("v65", "v1:0.uw = vrmpy(v2.ub, r1:0.ub)", "V6_vrmpyub_rtt"),
+                                        std::tuple("v66", "v3:0.w = vrmpyz(v4.b, r0.b)", "V6_vrmpyzbb_rt"),
+                                        std::tuple("v81", "v0 = valign4(v1, v2, r3)", "V6_valign4")}) {
+    const Result result =
+        stickler({"run", workspace.assemble(text, Target::Hexagon, {std::string("-mcpu=hexagon") + cpu, "-mhvx"})});
+    CHECK(result.status == 125);
+    CHECK_MESSAGE(contains(result.err, fmt::format("`{}` is not implemented", name)), result.err);
+  }
+}
+
 /// Loops and shuffles that clang turns into HVX code. Every floating-point result is exact.
 constexpr std::string_view kLoops = R"(
 #include <stdio.h>
@@ -114,6 +126,7 @@ LOOP(deal, h[i] += a[2 * i] - 3 * a[2 * i + 1])
 LOOP(shuffle, (b[2 * i] = a[i], b[2 * i + 1] = a[i + N] ^ 9))
 LOOP(product, w[i] = (long long)w[i] * w[i + N] >> 20)
 LOOP(reals, f[i] = f[i] * g[i] - 3 * g[i] + (w[i] & 63))
+LOOP(residue, g[i] = f[i] - g[i] * g[i])
 LOOP(compare, w[i] += f[i] > g[i] ? (int)f[i] : 7)
 __attribute__((noinline)) void permute(bytes* v) {
   v[0] = __builtin_shufflevector(v[1], v[2], EIGHT(0), EIGHT(1), EIGHT(2), EIGHT(3), EIGHT(4), EIGHT(5), EIGHT(6), EIGHT(7));
@@ -126,9 +139,10 @@ int main(void) {
     seed = seed * 1664525 + 1013904223;
     a[i] = seed >> 24, b[i] = seed >> 16, h[i] = seed >> 9, w[i] = (int)seed >> 17, f[i] = a[i] - 99, g[i] = b[i] / 4.0f;
   }
-  average(), widen(), narrow(), fraction(), deal(), shuffle(), product(), reals(), compare(), permute((bytes*)b);
+  average(), widen(), narrow(), fraction(), deal(), shuffle(), product(), reals(), residue(), compare(),
+    permute((bytes*)b);
 #pragma clang loop vectorize(disable)
-  for (int i = 0; i < 2 * N; i++) seed = seed * 31 + a[i] + 3 * b[i] + 5 * h[i] + 7u * w[i] + (int)(4 * f[i]);
+  for (int i = 0; i < 2 * N; i++) seed = seed * 31 + a[i] + 3 * b[i] + 5 * h[i] + 7u * w[i] + (int)(4 * f[i] + 16 * g[i]);
   printf("%u\n", seed);
 }
 )";
@@ -145,6 +159,7 @@ TEST_CASE("vectorised loops agree with scalar ones at both lengths") {
   const std::string expected = output({});
   REQUIRE(!expected.empty());
   CHECK(output({"-mhvx", "-fvectorize", "-mcpu=hexagonv73", "-ffast-math"}) == expected);
+  CHECK(output({"-mhvx", "-fvectorize", "-mcpu=hexagonv81", "-ffast-math"}) == expected);
   CHECK(output({"-flto"}) == expected);
   CHECK(output({"-mhvx", "-fvectorize", "-mcpu=hexagonv62"}) == expected);
   CHECK(output({"-mhvx", "-fvectorize", "-mcpu=hexagonv62", "-mhvx-length=128b"}) == expected);
