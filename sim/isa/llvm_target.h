@@ -34,7 +34,7 @@ class LlvmTarget {
   std::string_view opcodeName(unsigned opcode) const;
   /// Whether the feature, such as "zca", was named or is implied by one that was.
   bool hasFeature(std::string_view name) const;
-  /// All for which that holds.
+  /// Every feature that was named or is implied.
   std::vector<std::string> features() const;
 
   const llvm::MCInstrInfo& instructions() const;

@@ -66,14 +66,14 @@ void setUpLoop(Lifter& in, const Loop& loop) {
   in.write(loop.count, in[1]);
 }
 
-/// A software-pipelined loop keeps P3 clear for its first `prologue` rounds.
+/// A software-pipelined loop keeps P3 clear for its first `prologue` iterations.
 void setUpInnerLoop(Lifter& in, unsigned prologue) {
   setUpLoop(in, kInnerLoop);
   in.update(kLoopConfigSlot, in.word(prologue));
   if (prologue != 0) in.writePredicate(kLoopPredicate, in.word(0));
 }
 
-/// Returns whether the loop goes round again.
+/// Returns whether the loop has another iteration.
 Term endLoop(Lifter& lift, const Loop& loop, std::optional<Term> unless) {
   const Term count = lift.read(loop.count);
   Term repeats = below(lift.word(1), count);

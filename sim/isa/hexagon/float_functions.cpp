@@ -34,7 +34,7 @@ FloatNumber scaled(FloatNumber number, int power) {
 struct Division {
   uint64_t numerator = 0;
   uint64_t denominator = kOne;
-  /// Set where the operands settle the quotient at once.
+  /// Set if an operand is a zero, an infinity or a NaN, so that no estimate is needed.
   std::optional<uint64_t> reciprocal;
   int scale = 0;
   uint8_t flags = 0;

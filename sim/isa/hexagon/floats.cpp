@@ -72,7 +72,7 @@ struct FunctionRow {
   std::string_view names;
   Class kind;
   ir::FloatFunction function;
-  /// For a second result.
+  /// Computes the predicate, if the instruction also writes one.
   ir::PureFunction predicate = nullptr;
 };
 

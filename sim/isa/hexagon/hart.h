@@ -8,8 +8,8 @@
 
 namespace stickler::isa::hexagon {
 
-/// One V67 thread with 128-byte HVX. It always starts in supervisor mode with HVX on, because start-up code that set
-/// SSR itself could not run under qemu-hexagon.
+/// One V67 thread with HVX. It always starts in supervisor mode with HVX on, because start-up code that set SSR itself
+/// could not run under qemu-hexagon.
 std::unique_ptr<machine::Hart> makeHart(const image::Program& program, machine::Machine& machine);
 
 }  // namespace stickler::isa::hexagon

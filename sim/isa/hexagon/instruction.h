@@ -100,7 +100,7 @@ struct DecodedPacket {
   std::vector<Instruction> instructions;
   bool endsInnerLoop = false;
   bool endsOuterLoop = false;
-  /// The one that makes it Undefined.
+  /// If the status is Undefined, the word that is no instruction.
   uint32_t badWord = 0;
 };
 

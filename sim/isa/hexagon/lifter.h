@@ -57,7 +57,7 @@ class Lifter {
   void write(ir::Register slot, Term value);
   /// Several writes to one predicate are ANDed.
   void writePredicate(unsigned number, Term value);
-  /// For state that the hardware keeps up on the side: no rule applies, and no later packet waits for it.
+  /// For state that the hardware updates implicitly: no packet rule applies, and no later packet waits for it.
   void update(ir::Register slot, Term value);
   /// No instruction of the packet may write this register of a loop that it ends.
   void reserve(ir::Register slot);

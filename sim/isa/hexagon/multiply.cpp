@@ -74,7 +74,7 @@ constexpr Finish kWrap, kSaturate{true}, kKeepHigh{true, 16};
 struct SumOfProducts {
   std::string_view names;
   Lane aType, bType;
-  /// Zero for the whole result.
+  /// The width of a lane of the result, or zero if it has only one.
   unsigned resultBits;
   Finish finish;
   Term (*sum)(const Factors& factors, unsigned resultLane);

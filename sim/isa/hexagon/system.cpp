@@ -24,7 +24,7 @@ constexpr uint32_t kGpBits = 0xffffffc0;
 constexpr uint64_t kTimerHertz = 19'200'000;
 
 struct Counter {
-  /// The whole, the low half and the high half.
+  /// Of the 64-bit register, its low half and its high half.
   std::array<std::string_view, 3> names;
   uint16_t number = 0;
   Counts counts{};

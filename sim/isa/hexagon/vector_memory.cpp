@@ -15,7 +15,7 @@ struct Transfer {
   Term address;
   bool isStore = false;
   std::optional<Lanes> mask;
-  /// From the address, for each lane, if they are not side by side.
+  /// For a gather or scatter, each lane's offset from the address.
   std::optional<Lanes> offsets;
 };
 
@@ -98,7 +98,7 @@ struct Region {
   Lanes mask() const { return maskWhere(VectorFunction::Less, offsets.filledWith(lastOffset), offsets, false); }
 };
 
-/// Leaves the data, if there is any, as source 3.
+/// Drops the predicate from the sources, so that a scatter's data is always source 3.
 Region takeRegion(Lifter& in) {
   VectorFile& file = in.vectors();
   const bool isConditional = in.instruction().name.ends_with('q');

@@ -18,7 +18,7 @@ struct Narrowing {
 };
 
 // clang-format off
-/// The two sources take turns in the result.
+/// The result interleaves the two sources.
 constexpr Narrowing kInterleaving[] = {
     {"{vshuffeb,shuffeqh}", kH}, {"vshuffob", kH, {}, true}, {"{vshufeh,shuffeqw,vasrwh}", kW}, {"vshufoh", kW, {}, true},
     {"vasrhb{,rnd}sat", kH, kB}, {"{vsathub,vasrhubsat,vasrhubrndsat}", kH, kUb}, {"vasr{,v}uhub{,rnd}sat", kUh, kUb},

@@ -47,7 +47,7 @@ Lanes prefixSums(Lifter& in) {
 
 enum HistogramOption : uint8_t { kWeighted = 1, kWideBins = 2, kSaturates = 4, kOnlyEven = 8, kOnlyOdd = 16 };
 
-/// The bins are all of the vector registers, `c`, and each 16 bytes of the samples `a` have those in the same place.
+/// The bins, `c`, are all 32 vector registers. Each 16 bytes of the samples `a` count into the same 16 bytes of those.
 /// A weighted sample is a byte followed by its weight. The predicate `b` selects samples, and the scalar has the
 /// options.
 void countSamples(const ir::KernelArguments& in) {

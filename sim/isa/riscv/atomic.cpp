@@ -24,7 +24,7 @@ void liftLoadReserved(Lifter& lift, uint8_t size) {
 
 void liftStoreConditional(Lifter& lift, uint8_t size) {
   const Lifter::Address address = lift.address(lift.encoding.rs1());
-  // Also when it would fail.
+  // A misaligned `sc` traps even if it has no reservation.
   lift.trapIf(lift.apply(Opcode::And, address.base, size - 1), ir::TrapCause::StoreMisaligned, address.base);
   const Value reservation = lift.read(kReservationSlot);
   const Value reserved = lift.test(Condition::Equal, reservation, reservationOf(lift, address));

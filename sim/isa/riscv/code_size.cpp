@@ -14,7 +14,7 @@ constexpr unsigned kFirstArgument = 10;
 /// The number of s0, s1, s2 and so on.
 unsigned savedRegister(uint64_t index) { return static_cast<unsigned>(index < 2 ? 8 + index : 16 + index); }
 
-/// What a push makes and a pop removes.
+/// The stack frame of `cm.push` and `cm.pop`.
 struct Frame {
   /// From the highest address down.
   std::vector<unsigned> registers;

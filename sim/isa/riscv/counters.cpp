@@ -23,7 +23,7 @@ uint64_t Counters::sourceAfter(unsigned index, Writer writer) const {
 
 uint64_t Counters::valueAt(unsigned index, uint64_t count) const {
   const Counter& counter = counters_.at(index);
-  // The source is short of `since` until the writing instruction has retired.
+  // A write sets `since` past the writing instruction, so `count` is below it until that retires.
   const bool runs = bitField(inhibited_, index, 1) == 0 && count > counter.since;
   return counter.value + (runs ? count - counter.since : 0);
 }

@@ -7,11 +7,11 @@
 
 namespace stickler::isa::riscv {
 
-/// Who changes a register. An instruction's write takes effect once that instruction has been counted.
+/// Who writes a counter. An instruction's write takes effect after that instruction has been counted.
 enum class Writer : uint8_t { Instruction, Debugger };
 
-/// mcycle, time, minstret and mhpmcounter3-31, numbered as in `mcounteren`. None is ever ticked: each is a distance
-/// from one of the machine's own counts.
+/// mcycle, time, minstret and mhpmcounter3-31, numbered as in `mcounteren`. None is incremented: each is computed
+/// when it is read, from one of the machine's own counts.
 class Counters {
  public:
   static constexpr unsigned kCount = 32, kCycle = 0, kTime = 1, kRetired = 2;
@@ -30,7 +30,7 @@ class Counters {
 
  private:
   struct Counter {
-    /// What it held when its source stood at `since`.
+    /// The counter's value when the machine's count of its event was `since`.
     uint64_t value = 0;
     uint64_t since = 0;
     uint64_t selector = 0;

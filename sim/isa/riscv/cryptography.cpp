@@ -208,7 +208,7 @@ void liftAesKeyWord(Lifter& lift, const Operands& operands) {
   lift.writeX(operands[0], lift.call(aesKeyWord, key, lift.constant(operands[2])));
 }
 
-/// Which register has what part of a hash function's operand, and what part of its result is wanted.
+/// What a SHA or SM3 instruction computes. RV32 gives a 64-bit result one half at a time.
 enum class Part : uint8_t { Word, Doubleword, LowHalf, HighHalf };
 
 /// The sum of two rotations to the right, and of a third rotation or a shift.

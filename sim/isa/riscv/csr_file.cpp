@@ -168,7 +168,7 @@ void CsrFile::setGate(bool open) {
 
 uint64_t CsrFile::read(const Entry& entry) const {
   uint64_t value = readUngated(entry);
-  // The gate may be a bit that a standard CSR does not otherwise keep.
+  // A model may enable its custom instructions by a bit that the standard CSR does not store.
   if (holdsGate(entry.csr) && (machine_.state.enabledUnits & kCustomUnit) != 0) {
     value |= uint64_t{1} << machine_.model.gate->bit;
   }

@@ -97,7 +97,7 @@ std::optional<Csr> findStandard(uint16_t number, const Profile& profile) {
   return std::nullopt;
 }
 
-/// A plain register in its place would hold what is written, and the hart would never look at it.
+/// Whether the hart's behaviour depends on the CSR. A model may not replace such a one with plain storage.
 bool steersHart(Csr::Kind kind) {
   constexpr std::array kKinds{Status, InterruptEnable, TrapVector,     ExceptionPc, Cause,     TrapValue,
                               Float,  CounterEnable,   CounterInhibit, PmpConfig,   PmpAddress};

@@ -128,7 +128,7 @@ Decoder& RiscvHart::widestDecoder() {
 
 bool RiscvHart::endsRunAt(GuestAddress pc) {
   if (exit_ == nullptr || pc != exit_->range.base) return false;
-  // Its own first instruction is lifted again for this.
+  // onlyBreaks() lifts the code at `pc`, which would call this function again.
   const image::Symbol* function = std::exchange(exit_, nullptr);
   const bool ends = onlyBreaks(*function, *this);
   exit_ = function;
@@ -171,7 +171,7 @@ void RiscvHart::liftInstruction(Lifter& lift) {
   if (const model::CustomInstruction* declared = markers_.declared(lift.encoding)) {
     Markers::lift(lift, *declared);
     if (declared->result.kind != model::CustomResult::Kind::Standard) return;
-    // The model vouches for the instruction, even if the file does not name its extension.
+    // The model declares the instruction, so it runs even if the file does not name its extension.
     if (!liftWith(decoder_, lift) && !liftWith(widestDecoder(), lift)) lift.illegal("it has no standard meaning");
   } else if (!liftWith(decoder_, lift)) {
     liftUnnamed(lift);

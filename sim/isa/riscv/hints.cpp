@@ -36,7 +36,7 @@ constexpr SingleForm kHintForms[] = {
     // A wait for a reservation may end at any time.
     {"WRS_NTO", liftNop},
     {"WRS_STO", liftNop},
-    // Zicfiss takes some may-be-operations, which they remain while the shadow stack is off.
+    // Zicfiss uses encodings of Zimop and Zcmop, and keeps their meaning while the shadow stack is off.
     {"SSPUSH", liftNop},
     {"SSPOPCHK", liftNop},
     {"SSRDP", liftMayBeOperation},

@@ -11,11 +11,11 @@ class Markers {
  public:
   Markers(const Profile& profile, machine::Machine& machine);
 
-  /// Each is null if it has none with this encoding.
+  /// The model's instruction with this encoding, and the default marker. Each is null if there is none.
   const model::CustomInstruction* declared(Encoding encoding) const;
   const model::CustomInstruction* byDefault(Encoding encoding) const;
 
-  /// For a standard instruction, its own semantics must follow.
+  /// If the model marks a standard instruction, the caller must lift that too.
   static void lift(Lifter& lift, const model::CustomInstruction& instruction);
   static std::string disassemble(const model::CustomInstruction& instruction, Encoding encoding);
   /// Tells the observer, and gives the result.

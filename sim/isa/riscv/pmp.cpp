@@ -14,7 +14,7 @@ using machine::Memory;
 constexpr uint8_t kRead = 1, kWrite = 2, kExecute = 4, kMatching = 3 << 3, kLocked = 0x80;
 constexpr uint8_t kTopOfRange = 1 << 3, kFourBytes = 2 << 3, kPowerOfTwo = 3 << 3;
 
-/// Not zero in user mode, once PMP is in use. Code is translated once for both modes.
+/// Not zero in user mode, once PMP is in use. Both modes share translated code, which tests this.
 constexpr ir::Register kUserModeSlot{2 * kRegisters + 3};
 
 void append(std::vector<AddressRange>& ranges, AddressRange range) {

@@ -52,7 +52,7 @@ class Pmp {
   bool runsAsUser_ = false, accessesAsUser_ = false;
   /// What user mode may do has not been worked out since the last change.
   bool isStale_ = false;
-  /// For machine mode and for user mode, as translated code has them.
+  /// What machine mode and user mode may not fetch, as of when the present code was translated.
   std::array<Ranges, 2> unfetchable_;
   /// The mapped pages, and the writable ones.
   Ranges readable_, writable_;

@@ -22,7 +22,7 @@ constexpr uint64_t kVs = 3U << 9, kVsInitial = 1U << 9;
 constexpr std::pair<uint8_t, uint64_t> kUnitFields[] = {{machine::unitBit(ir::Unit::Float), kFs},
                                                         {machine::unitBit(ir::Unit::Vector), kVs}};
 
-/// Nothing for what the guest is never told of.
+/// The value of `mcause`, or nothing for a trap that only the simulator sees.
 std::optional<uint64_t> exceptionCode(TrapCause cause, Privilege from) {
   switch (cause) {
     case TrapCause::FetchMisaligned: return 0;
@@ -137,7 +137,7 @@ bool Privileged::acceptsInterrupt(unsigned number) const {
          (periodic.address || (mtvec_ && (periodic.cause >= InterruptLines::kLines || isEnabled(periodic.cause))));
 }
 
-/// Zero is an address like any other, but where no code is there, writing it is how a program takes its handler away.
+/// Programs write zero to `mtvec` to remove their handler, so zero counts as a handler only if there is code there.
 bool Privileged::hasHandler() const { return mtvec_ && (*mtvec_ != 0 || fetch(machine_.memory, GuestAddress{})); }
 
 std::optional<GuestAddress> Privileged::handlerOf(std::optional<unsigned> number) const {

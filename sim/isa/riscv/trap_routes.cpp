@@ -10,7 +10,7 @@ namespace {
 using machine::InterruptLines;
 using machine::Memory;
 
-/// A handler may never return.
+/// A handler that switches tasks or calls longjmp never returns, so the stack of active handlers needs a limit.
 constexpr size_t kMostFrames = 256;
 
 TrapRoute throughVector(const machine::Machine& machine, std::optional<uint64_t> mtvec, uint64_t code, bool isInterrupt,

@@ -9,7 +9,7 @@ namespace {
 using ir::InstructionClass, ir::LaneType, ir::Value, ir::VectorFunction, ir::VectorOperand;
 using Size = Elements::Size;
 
-/// What `funct3` says of the `vs1` field. Below these, it names a vector.
+/// The `funct3` of the .vi and .vf forms. Below kImmediate, the `vs1` field names a vector.
 constexpr unsigned kImmediate = 3, kFloatScalar = 5;
 
 InstructionClass classOf(const VectorForm& form) {
@@ -91,7 +91,7 @@ class ArithmeticLifter {
   RegisterGroup groupOf(unsigned first, const Elements& elements, bool isSingle) {
     if (elements.size == Size::Mask) return {first, 1};
     const RegisterGroup single{first, bitsOf(elements)};
-    // An eighth of a byte must not pass for a mask.
+    // `vzext.vf8` at SEW 8 would have 1-bit elements, which must trap and not be taken for a mask.
     return isSingle || single.elementBits < 8 ? vector_.checked(single) : vector_.group(first, single.elementBits);
   }
 

@@ -26,7 +26,7 @@ void begin(Lifter& lift) {
 
 Value requestedLength(Lifter& lift, Value lanes) {
   if (lift.encoding.rs1() != kZero) return smaller(lift, lift.readX(lift.encoding.rs1()), lanes);
-  // To change VLMAX in this form is reserved. As in QEMU, the length is then cut to fit.
+  // To change VLMAX in this form is reserved. The length is then cut to fit.
   return lift.encoding.rd() != kZero ? lanes : smaller(lift, lift.read(kVectorLengthSlot), lanes);
 }
 

@@ -11,7 +11,7 @@ struct Elements {
   enum class Size : uint8_t { None, Mask, Eighth, Quarter, Half, Single, Double, Index, Index16 };
 
   ir::LaneType type{};
-  /// Against SEW. An Index is SEW wide in a vector, and XLEN wide in a scalar.
+  /// Relative to SEW. An Index is SEW wide in a vector, and XLEN wide in a scalar.
   Size size = Size::None;
 
   bool exists() const { return size != Size::None; }
@@ -45,7 +45,7 @@ enum VectorTrait : uint16_t {
 /// A computing vector instruction, in all of its .vv, .vx, .vi and .vf forms. In those, a scalar or an immediate stands
 /// for `vs1`.
 struct VectorForm {
-  /// LLVM's name, whole or without its last part.
+  /// LLVM's name, with or without the suffix for its operands: VADD stands for VADD_VV, VADD_VX and VADD_VI.
   std::string_view name;
   ir::VectorFunction function{};
   Elements vd, vs2, vs1;

@@ -25,8 +25,8 @@ struct RegisterGroup {
   bool overlaps(const RegisterGroup& other) const { return (set() & other.set()) != 0; }
 };
 
-/// Builds the vector op of one instruction, and keeps the rules for register groups. An instruction that breaks one
-/// traps, with the first that it broke.
+/// Builds the vector op of one instruction, and checks the rules for register groups. An instruction that breaks any
+/// traps, and the message names the first.
 class VectorLifter {
  public:
   /// Without `needsType`, the instruction also runs while `vill` is set.

@@ -86,7 +86,7 @@ void liftAccess(Lifter& lift, const Operands& /*operands*/) {
 }  // namespace
 
 Semantics bindVectorMemory(std::string_view name) {
-  // VLE8_V, VSSSEG2E16_V, VLUXEI32_V, VL2RE8_V, VS1R_V, VLM_V. No other name of this shape starts like these.
+  // Such as VLE8_V, VSSSEG2E16_V, VLUXEI32_V, VL2RE8_V, VS1R_V and VLM_V. No arithmetic instruction matches.
   constexpr std::string_view kForms[] = {"E", "M_", "SE", "SSEG", "UX", "OX", "1R", "2R", "4R", "8R"};
   if (!name.ends_with("_V") || !(name.starts_with("VL") || name.starts_with("VS"))) return {};
   const bool isAccess = std::ranges::any_of(kForms, [&](auto form) { return name.substr(2).starts_with(form); });
