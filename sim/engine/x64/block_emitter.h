@@ -8,6 +8,7 @@
 #include "engine/passes/upper_halves.h"
 #include "engine/x64/assembly.h"
 #include "engine/x64/register_cache.h"
+#include "engine/x64/vector_forwarding.h"
 
 namespace stickler::engine::x64 {
 
@@ -40,6 +41,7 @@ class BlockEmitter {
   Knowledge knowledge() const { return {registers.map, facts, pending, deferred_, uncountedEdge_}; }
 
   const ir::Packet& packet() const { return *node_.packets[packet_]; }
+  std::span<const ir::Packet* const> laterPackets() const { return std::span(node_.packets).subspan(packet_ + 1); }
   const timing::PacketCost& packetCost() const { return block_.costs[packet_]; }
   bool isBesideWatch() const { return (block_.besideWatches >> packet_ & 1) != 0; }
   bool missesOften() const { return (block_.frequentMisses >> packet_ & 1) != 0; }
@@ -76,6 +78,9 @@ class BlockEmitter {
   Context& context;
   RegisterCache registers;
   Facts facts;
+  ForwardedVectors forwarded;
+  /// The guest's rounding mode, while the host has not been given it.
+  std::optional<ir::Rounding> guestOnlyRounding;
   /// What has yet to be added to the counter register.
   int64_t pending;
   /// Which accesses test the data filter. In an access run none does if the probes have found every line, and else all.

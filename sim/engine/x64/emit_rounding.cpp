@@ -1,6 +1,9 @@
-// Vector instructions have no rounding field, so compilers change the mode twice in each turn of a loop with floor().
+// Vector instructions have no rounding field, so compilers change the mode twice in each iteration of a loop with
+// floor().
 
 #include "engine/x64/emit_rounding.h"
+
+#include "engine/x64/vector_code.h"
 
 namespace stickler::engine::x64 {
 namespace {
@@ -28,6 +31,22 @@ void setHostRounding(Assembly& code) {
   code.bind(done);
 }
 
+/// Whether the block sets the mode again, and until then only converts vectors to integers. Those can be given their
+/// mode directly, which is much quicker than changing the host's:
+///   fsrmi a5, 2; vfcvt.x.f.v v10, v8; fsrm a5
+bool isOnlyForConversions(const BlockEmitter& block) {
+  for (const ir::Packet* packet : block.laterPackets()) {
+    for (const ir::Op& op : packet->ops) {
+      if (op.opcode == ir::Opcode::WriteFloatControl) {
+        return op.control == ir::FloatControl::Rounding && op.c == ir::Value::None;
+      }
+      if (op.opcode == ir::Opcode::Float) return false;
+      if (ir::isVector(op.opcode) && ir::isFloat(op.vector->function) && !convertsToIntegers(*op.vector)) return false;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void emitRoundingChange(BlockEmitter& block, const ir::Op& op) {
@@ -38,8 +57,13 @@ void emitRoundingChange(BlockEmitter& block, const ir::Op& op) {
   const Label leave = code.coldRequest(Service::Leave, block.site());
   code.cmp(code.near(state.floatControls[raw(ir::FloatControl::TrapEnables)]), 0);
   code.jne(leave);
-  if (block.at(op.a) == Location{Location::Kind::Constant, raw(ir::Rounding::NearestAway)}) {
-    code.mov(control, raw(ir::Rounding::NearestAway));
+  const Location mode = block.at(op.a);
+  const bool isValid =
+      mode.is(Location::Kind::Constant) && mode.number >= 0 && mode.number <= raw(ir::Rounding::NearestAway);
+  block.guestOnlyRounding.reset();
+  if (isValid && (mode.number == raw(ir::Rounding::NearestAway) || isOnlyForConversions(block))) {
+    block.guestOnlyRounding = static_cast<ir::Rounding>(mode.number);
+    code.mov(control, mode.number);
     code.or_(failed, kAssumeHostFloat);
     block.facts.assumed &= ~kAssumeHostFloat;
     return;

@@ -4,7 +4,7 @@
 
 namespace stickler::engine::x64 {
 
-/// A write to FloatControl::Rounding. After one of NearestAway, the rest of the block lacks kAssumeHostFloat.
+/// A write to FloatControl::Rounding. If it sets BlockEmitter::guestOnlyRounding, kAssumeHostFloat no longer holds.
 void emitRoundingChange(BlockEmitter& block, const ir::Op& op);
 
 }  // namespace stickler::engine::x64

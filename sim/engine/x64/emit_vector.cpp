@@ -25,7 +25,7 @@ bool canWorkInOrder(const ir::VectorOp& vector) {
   return !result.exists() || vector.reduces || std::ranges::all_of(std::array{vector.a, vector.b, vector.c}, isSafe);
 }
 
-VectorEmitter emitterFor(const ir::Op& op, const Runtime& runtime, bool roundsAway) {
+VectorEmitter emitterFor(const ir::Op& op, const Runtime& runtime, bool hostLacksRounding) {
   const ir::VectorOp& vector = *op.vector;
   const bool isAccess = op.opcode != ir::Opcode::Vector;
   const bool hasWholeWords = !vector.result.exists() || vector.result.bits == 1 || vector.groupBytes >= 4;
@@ -34,23 +34,28 @@ VectorEmitter emitterFor(const ir::Op& op, const Runtime& runtime, bool roundsAw
       (isAccess && !runtime.context.core.inlineTerms().accesses)) {
     return nullptr;
   }
-  // Compilers expand round() to a conversion in that mode.
-  const bool givesIntegers = vector.function == VectorFunction::Convert && vector.result.type != ir::LaneType::Float;
-  if (roundsAway && !givesIntegers) return nullptr;
+  if (hostLacksRounding && !convertsToIntegers(vector)) return nullptr;
   if (runtime.simd != Simd::Avx512) return runtime.simd == Simd::Avx2 ? avx2Emitter(op) : nullptr;
   if (isAccess) return accessEmitter(vector, runtime);
   if (ir::isFloat(vector.function)) return floatEmitter(vector);
   return vector.function >= VectorFunction::SlideUp ? permutationEmitter(vector) : integerEmitter(vector);
 }
 
-void emitCase(VectorEmitter emitter, VectorCode vector, std::optional<unsigned> length) {
+void finishOp(ForwardedVectors& forwarded, const Assembly& code, const ir::VectorOp& vector) {
+  const uint8_t* result = code.runtime.context.state.bytes() + vector.result.offset;
+  forwarded.finishOp(code.displacement(result), vector.result.exists() ? vector.groupBytes * vector.fields : 0);
+}
+
+ForwardedVectors emitCase(VectorEmitter emitter, VectorCode vector, std::optional<unsigned> length) {
   vector.length = length;
   emitter(vector);
   if (vector.vector.stopsAtFault) vector.code.move(locationOf(rax), vector.arguments.length);
+  finishOp(vector.forwarded, vector.code, vector.vector);
+  return vector.forwarded;
 }
 
 /// Nearly always the length is all of the lanes, and then nothing needs a mask. Any other gets code of its own.
-void emitCases(VectorEmitter emitter, const VectorCode& vector, const Label& done) {
+ForwardedVectors emitCases(VectorEmitter emitter, const VectorCode& vector, const Label& done) {
   Assembly& code = vector.code;
   const Location& length = vector.arguments.length;
   const unsigned lanes = vector.vector.lanes;
@@ -61,17 +66,22 @@ void emitCases(VectorEmitter emitter, const VectorCode& vector, const Label& don
   if (vector.vector.function == VectorFunction::Insert) {
     code.test(count, count);
     code.jz(vector.fallback);
-  } else {
-    code.cmp(count, lanes);
-    code.jne(code.runtime.simd != Simd::Avx512 ? vector.fallback : code.cold([=, &code] {
-      code.move(locationOf(rcx), locationOf(count));
-      code.test(ecx, ecx);
-      code.jz(vector.fallback);
-      emitCase(emitter, vector, std::nullopt);
-      code.jmp(done);
-    }));
+    return emitCase(emitter, vector, lanes);
   }
-  emitCase(emitter, vector, lanes);
+  const Label shorter = code.runtime.simd == Simd::Avx512 ? code.newLabel() : vector.fallback;
+  code.cmp(count, lanes);
+  code.jne(shorter);
+  const ForwardedVectors forwarded = emitCase(emitter, vector, lanes);
+  if (code.runtime.simd != Simd::Avx512) return forwarded;
+  code.cold([=, &code] {
+    code.bind(shorter);
+    code.move(locationOf(rcx), locationOf(count));
+    code.test(ecx, ecx);
+    code.jz(vector.fallback);
+    forwarded.reload(code, emitCase(emitter, vector, std::nullopt));
+    code.jmp(done);
+  });
+  return forwarded;
 }
 
 /// A front end may keep vectors in ordinary slots.
@@ -118,36 +128,43 @@ void emitVector(BlockEmitter& block, const ir::Op& op) {
     code.mov(rax, rcx);
   };
 
-  const bool roundsAway = vector.rounding == ir::Rounding::Dynamic && (block.facts.assumed & kAssumeHostFloat) == 0;
+  const std::optional<ir::Rounding> rounding =
+      vector.rounding == ir::Rounding::Dynamic ? block.guestOnlyRounding : std::nullopt;
   const Location length = block.at(op.c);
   const int64_t shortest = code.runtime.simd == Simd::Avx512 ? 1 : vector.lanes;
   const bool hasOddLength = op.c != ir::Value::None && length.is(Location::Kind::Constant) &&
                             (length.number < shortest || length.number > vector.lanes);
-  if (const VectorEmitter emitter = hasOddLength ? nullptr : emitterFor(op, code.runtime, roundsAway)) {
-    const Label done = code.newLabel();
-    const Label fallback = code.cold([&code, runPlainLoop, done] {
-      runPlainLoop();
-      code.jmp(done);
-    });
+  if (const VectorEmitter emitter = hasOddLength ? nullptr : emitterFor(op, code.runtime, rounding.has_value())) {
+    const Label done = code.newLabel(), fallback = code.newLabel(), rejoin = code.newLabel();
     const ValueState scalar = op.a != ir::Value::None ? block[op.a] : ValueState{};
     const bool takesSingle = std::ranges::any_of(std::array{vector.a, vector.b}, [](const ir::VectorOperand& operand) {
       return operand.isScalar() && operand.bits == 32;
     });
-    emitCases(emitter,
-              {.code = code,
-               .op = op,
-               .vector = vector,
-               .arguments = {block.at(op.a), block.at(op.b), length},
-               .site = site,
-               .fallback = fallback,
-               .missThunk = missThunkFor(block, op.opcode == ir::Opcode::VectorStore),
-               .scalarIsBoxed = scalar.boxed && takesSingle,
-               .addressIsBounded = scalar.addressSteps != Facts::kAnyAddress,
-               .roundsAway = roundsAway},
-              done);
+    block.forwarded = emitCases(emitter,
+                                {.code = code,
+                                 .op = op,
+                                 .vector = vector,
+                                 .arguments = {block.at(op.a), block.at(op.b), length},
+                                 .site = site,
+                                 .fallback = fallback,
+                                 .rejoin = rejoin,
+                                 .missThunk = missThunkFor(block, op.opcode == ir::Opcode::VectorStore),
+                                 .scalarIsBoxed = scalar.boxed && takesSingle,
+                                 .addressIsBounded = scalar.addressSteps != Facts::kAnyAddress,
+                                 .guestOnlyRounding = rounding,
+                                 .forwarded = block.forwarded},
+                                done);
     code.bind(done);
+    code.cold([=, &code, forwarded = block.forwarded] {
+      code.bind(fallback);
+      runPlainLoop();
+      code.bind(rejoin);
+      forwarded.reload(code, {});
+      code.jmp(done);
+    });
   } else {
     runPlainLoop();
+    finishOp(block.forwarded, code, vector);
   }
   if (block.result().uses != 0) block.define(rax);
 }

@@ -28,6 +28,9 @@ constexpr uint8_t kAssumeWholeVectors = 128;
 constexpr std::array<uint32_t, 4> kHostRounding = {0, 3, 1, 2};
 constexpr unsigned kMxcsrRoundingShift = 13;
 
+/// How many host registers ForwardedVectors has.
+constexpr unsigned kForwardingRegisters = 6;
+
 /// The data that generated code shares with C++. It lives in the near area.
 struct Frame {
   struct Target {
@@ -51,11 +54,14 @@ struct Frame {
   bool usesFloat;
   uint32_t hostMxcsr, cleanMxcsr, savedMxcsr;
   uint8_t failedAssumptions;
+  /// Some generated code keeps vectors in host registers, so a service saves those too.
+  bool forwardsVectors;
 
   /// By the state of a two-bit counter, what a branch subtracts from the counter register: not taken, then taken.
   std::array<std::array<int64_t, 4>, 2> branchPenalties;
   std::array<uint8_t, 64> flagsOfMxcsr;
   alignas(16) std::array<std::array<uint64_t, 2>, 64> constants;
+  std::array<std::array<uint8_t, 64>, kForwardingRegisters> forwardedVectors;
   /// The code for indirect jumps' targets.
   std::array<Target, kTargets> targets;
 };

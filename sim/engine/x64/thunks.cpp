@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/x64/emit_refill.h"
+#include "engine/x64/vector_forwarding.h"
 
 namespace stickler::engine::x64 {
 namespace {
@@ -70,6 +71,7 @@ void emitServe(Assembly& code) {
   const Label leave = code.newLabel();
   code.runtime.thunks.serve = code.here();
   transferRegisters(code, true);
+  transferForwardedVectors(code, true);
   // SSE code is slow while the upper half of ymm0 to ymm15 is in use.
   if (code.runtime.simd == Simd::Avx2) code.vzeroupper();
   code.mov(code.near(frame.gprs[kRsp]), rsp);
@@ -81,6 +83,7 @@ void emitServe(Assembly& code) {
   code.test(al, al);
   code.jz(leave);
   code.mov(rsp, code.near(frame.gprs[kRsp]));
+  transferForwardedVectors(code, false);
   transferRegisters(code, false);
   code.ret(kRequestBytes);
 

@@ -134,7 +134,7 @@ class Segments {
         width_(std::clamp(std::bit_ceil(total_), step.bytesAt(step.bits), 64U)),
         step_(step) {}
 
-  /// It reads inactive lanes too. If that faults, the interpreter does better.
+  /// It reads inactive lanes too. If one of those faults, the interpreter does the access again without them.
   void load() {
     std::vector<Vec> parts;
     for (unsigned offset = 0; offset < total_; offset += width_) {
@@ -263,6 +263,7 @@ void emitLaneLoop(VectorCode& v) {
   const ir::VectorOp& vector = v.vector;
   const bool isStrided = vector.addressing == ir::Addressing::Strided;
   const x86::Mem counter = code.near(code.runtime.context.state[ir::kVectorStart]);
+  v.forwarded = {};
   const Label again = code.newLabel(), inactive = code.newLabel(), next = code.newLabel();
   if (isStrided) code.move(locationOf(rax), v.arguments.scalar);
   code.xor_(ecx, ecx);
@@ -294,7 +295,7 @@ void emitLaneLoop(VectorCode& v) {
 }
 
 /// Puts the lane's address in rax, and gives its element. It goes to `missed` unless that would hit.
-x86::Mem locateSettled(VectorCode& v, unsigned lane, const Label& missed) {
+x86::Mem locateHit(VectorCode& v, unsigned lane, const Label& missed) {
   if (v.vector.addressing == ir::Addressing::Indexed) {
     x86::Mem offset = v.lanesOf(v.vector.b, lane);
     offset.setSize(v.vector.b.bytes());
@@ -314,7 +315,7 @@ void emitUnrolledLoad(VectorCode& v, const Label& missed) {
     const Vec value = v.temporary(step), part = v.temporary(16);
     const unsigned partLanes = 128 / step.bits, lanes = std::min(step.lanes, *v.length - step.first);
     for (unsigned lane = 0; lane < lanes; ++lane) {
-      const x86::Mem element = locateSettled(v, step.first + lane, missed);
+      const x86::Mem element = locateHit(v, step.first + lane, missed);
       const Vec target = lane < partLanes ? value.xmm() : part.xmm();
       noteGuestAccess(v);
       lane % partLanes == 0 ? v.code.emit(formFor(kBroadcastLane, step.bits), target, element)
@@ -329,7 +330,7 @@ void emitUnrolledLoad(VectorCode& v, const Label& missed) {
 void emitUnrolledStore(VectorCode& v, const Label& missed) {
   const x86::Gp views[] = {cl, cx, ecx, rcx};
   for (unsigned lane = 0; lane < *v.length; ++lane) {
-    const x86::Mem element = locateSettled(v, lane, missed);
+    const x86::Mem element = locateHit(v, lane, missed);
     const x86::Gp value = views[std::countr_zero(element.size())];
     v.code.mov(value, v.lanesOf(v.vector.a, lane));
     noteGuestAccess(v);
@@ -337,19 +338,17 @@ void emitUnrolledStore(VectorCode& v, const Label& missed) {
   }
 }
 
-/// Straight code does a short access whose lines all hit. That changes no timing, so the loop can start afresh.
+/// A short access is unrolled. Cache hits change no timing state, so at the first miss the loop can start from lane 0.
 void emitScattered(VectorCode& v) {
   const bool maySpoilOffsets = v.vector.b.exists() && !isStore(v) && v.limit() * laneBytes(v) > 64;
   if (!v.length || *v.length > kMaxUnrolledLanes || v.vector.mask.exists() || v.vector.fields > 1 || maySpoilOffsets) {
     return emitLaneLoop(v);
   }
-  const Label done = v.code.newLabel();
-  const Label missed = v.code.cold([loop = v, done]() mutable {
+  const Label missed = v.code.cold([loop = v]() mutable {
     emitLaneLoop(loop);
-    loop.code.jmp(done);
+    loop.code.jmp(loop.rejoin);
   });
   isStore(v) ? emitUnrolledStore(v, missed) : emitUnrolledLoad(v, missed);
-  v.code.bind(done);
 }
 
 }  // namespace

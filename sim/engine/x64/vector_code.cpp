@@ -10,8 +10,6 @@ namespace Inst = x86::Inst;
 using namespace asmjit::x86::regs;
 using Kind = Location::Kind;
 
-constexpr unsigned kScalarRegister = 31;
-
 /// By the source's width and then the result's, each from 8 bits up.
 using Conversions = std::array<LaneForms, 4>;
 constexpr Conversions kZeroExtend = {{{0, Inst::kIdVpmovzxbw, Inst::kIdVpmovzxbd, Inst::kIdVpmovzxbq},
@@ -42,7 +40,8 @@ asmjit::InstId extension(const ir::VectorOperand& operand, unsigned bits) {
 }
 
 x86::Vec VectorCode::temporary(unsigned bytes) {
-  assert(nextTemporary < kScalarRegister);
+  assert(nextTemporary < kBroadcastRegister);
+  forwarded.forgetRegister(nextTemporary);
   return resized(x86::xmm(nextTemporary++), bytes);
 }
 
@@ -68,8 +67,16 @@ std::optional<uint64_t> VectorCode::constantScalar() const {
   return arguments.scalar.is(Kind::Constant) ? std::optional<uint64_t>(arguments.scalar.number) : std::nullopt;
 }
 
+std::optional<x86::Vec> VectorCode::forwardedFrom(const x86::Mem& place, unsigned bytes) const {
+  return place.hasIndex() ? std::nullopt : forwarded.find(place.offsetLo32(), bytes);
+}
+
 x86::Vec VectorCode::loadBytes(const x86::Mem& bytes, unsigned size) {
   const x86::Vec value = temporary(size);
+  if (const std::optional<x86::Vec> held = size > 4 ? forwardedFrom(bytes, size) : std::nullopt) {
+    code.emit(size == 8 ? Inst::kIdVmovq : Inst::kIdVmovdqa64, value, *held);
+    return value;
+  }
   // A load that is wider than the store before it has to wait until that store is done.
   code.emit(size <= 4 ? Inst::kIdVmovd : size == 8 ? Inst::kIdVmovq : Inst::kIdVmovdqu64, value, bytes);
   return value;
@@ -98,7 +105,7 @@ x86::Gp VectorCode::scalarInRegister(const ir::VectorOperand& operand, unsigned 
 }
 
 x86::Vec VectorCode::broadcastScalar(const ir::VectorOperand& operand, unsigned bits, unsigned bytes) {
-  const x86::Vec target = resized(x86::xmm(kScalarRegister), bytes);
+  const x86::Vec target = resized(x86::xmm(kBroadcastRegister), bytes);
   if (const std::optional<uint64_t> known = constantScalar(); known && !lacksBox(operand)) {
     code.vmovdqu64(
         target, splat(bits, operand.isSigned() ? signExtend(*known, operand.bits) : zeroExtend(*known, operand.bits)));
@@ -121,7 +128,8 @@ x86::Vec VectorCode::load(const ir::VectorOperand& operand, const Step& step, un
   const x86::Mem lanes = lanesOf(operand, step.first, field);
   if (bits == operand.bits) return loadBytes(lanes, step.bytesAt(bits));
   const x86::Vec value = temporary(step);
-  code.emit(extension(operand, bits), value, lanes);
+  const std::optional<x86::Vec> held = forwardedFrom(lanes, step.bytesAt(operand.bits));
+  code.emit(extension(operand, bits), value, held ? asmjit::Operand(*held) : asmjit::Operand(lanes));
   return value;
 }
 
@@ -186,6 +194,8 @@ void VectorCode::commit(const Step& step, x86::Vec value, unsigned field) {
     blend(vector.fillsTail);
   }
   storeBytes(place, value, bytes);
+  // Scalar ops may write what lies below the vector file.
+  if (vector.result.offset >= ir::kVectorFile) forwarded.keep(code, place.offsetLo32(), value, bytes, nextTemporary);
   nextTemporary = kept;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/x64/assembly.h"
+#include "engine/x64/vector_forwarding.h"
 #include "ir/vector.h"
 
 namespace stickler::engine::x64 {
@@ -20,6 +21,13 @@ constexpr LaneForms kBroadcastLane = {x86::Inst::kIdVpbroadcastb, x86::Inst::kId
 constexpr LaneForms kCompareUnsigned = {x86::Inst::kIdVpcmpub, x86::Inst::kIdVpcmpuw, x86::Inst::kIdVpcmpud,
                                         x86::Inst::kIdVpcmpuq};
 
+/// zmm31 holds an op's scalar operand. The temporaries are those from 16 up to it.
+constexpr unsigned kBroadcastRegister = 31;
+
+inline bool convertsToIntegers(const ir::VectorOp& vector) {
+  return vector.function == ir::VectorFunction::Convert && vector.result.type != ir::LaneType::Float;
+}
+
 /// The view of a general register that goes with lanes of this width.
 inline x86::Gp holding(const x86::Gp& reg, unsigned bits) {
   return sized(reg, bits == 64 ? ir::Width::Bits64 : ir::Width::Bits32);
@@ -35,7 +43,7 @@ asmjit::InstId binaryInstruction(ir::VectorFunction function, bool isSigned, uns
 asmjit::InstId floatInstruction(ir::FloatOp op, unsigned bits);
 
 /// Emits one vector op for one case of its length, and does for each family of ops what they share: operands, masks,
-/// tails. The guest's vector registers stay in the CpuState, so leaving generated code costs nothing more.
+/// tails. Every result is stored to the CpuState at once, so leaving generated code costs nothing more.
 ///
 /// It uses zmm16 to zmm31, which nothing else does, and k1 to k7. rax is scratch.
 class VectorCode {
@@ -58,13 +66,16 @@ class VectorCode {
   /// Not zero. If it is not known, it is in rcx.
   std::optional<unsigned> length;
   uint32_t site = 0;
-  /// Has the plain loop do the op. Only for as long as it could be done afresh.
+  /// Goes to the plain loop, which starts the op again. So it may not be taken once a source has been overwritten.
   Label fallback;
+  /// Where other out-of-line code goes once it has done all of the op.
+  Label rejoin;
   const uint8_t* missThunk = nullptr;
   bool scalarIsBoxed = false;
   bool addressIsBounded = false;
-  /// The dynamic rounding is NearestAway, which the host lacks.
-  bool roundsAway = false;
+  /// The dynamic rounding mode, if the host has not been given it.
+  std::optional<ir::Rounding> guestOnlyRounding;
+  ForwardedVectors forwarded;
 
   /// No lane from this one on is in the body.
   unsigned limit() const { return length.value_or(vector.lanes); }
@@ -121,6 +132,7 @@ class VectorCode {
   Step stepAt(unsigned first, unsigned bits) const;
   x86::Vec broadcastScalar(const ir::VectorOperand& operand, unsigned bits, unsigned bytes);
   void commitMask(unsigned first);
+  std::optional<x86::Vec> forwardedFrom(const x86::Mem& place, unsigned bytes) const;
 };
 
 /// Each gives null for an op that it leaves to the plain loop. One that has a value leaves it in rax.

@@ -102,8 +102,9 @@ class FloatStep {
   Vec convert() {
     const ir::VectorOperand& from = vector_.a;
     if (vector_.result.type != LaneType::Float) {
-      const Forms& forms = kPackedToInteger[vector_.result.isSigned() ? 1 : 0][truncates() || v_.roundsAway ? 1 : 0];
-      return v_.narrowed(masked(form(forms), step_.bits, v_.roundsAway ? plusFraction(load(from)) : load(from)), step_);
+      const Forms& forms =
+          kPackedToInteger[vector_.result.isSigned() ? 1 : 0][truncates() || v_.guestOnlyRounding ? 1 : 0];
+      return v_.narrowed(masked(form(forms), step_.bits, roundedForTruncation(load(from))), step_);
     }
     if (from.type == LaneType::Float) return finish(load(from));
     const Vec integers = v_.load(from, step_);
@@ -180,9 +181,14 @@ class FloatStep {
     v_.under(active_).emit(form(kFloatCompare), result, a, b, raw(predicate));
   }
 
-  /// Adding the fraction again is exact, and carries from a half up.
-  Vec plusFraction(const Vec& value) {
-    const Vec whole = masked(form(kPackedRound), step_.bits, value, kHostRounding[raw(ir::Rounding::TowardZero)]);
+  /// A number that truncates to what the guest's mode gives, if the host is not in that mode.
+  Vec roundedForTruncation(const Vec& value) {
+    if (!v_.guestOnlyRounding) return value;
+    const bool tiesAway = v_.guestOnlyRounding == ir::Rounding::NearestAway;
+    const ir::Rounding mode = tiesAway ? ir::Rounding::TowardZero : *v_.guestOnlyRounding;
+    const Vec whole = masked(form(kPackedRound), step_.bits, value, kHostRounding[raw(mode)]);
+    if (!tiesAway) return whole;
+    // The host lacks that mode. Adding the fraction a second time is exact, and carries from a half up.
     const Vec fraction = masked(floatInstruction(FloatOp::Sub, step_.bits), step_.bits, value, whole);
     return masked(floatInstruction(FloatOp::Add, step_.bits), step_.bits, value, fraction);
   }

@@ -50,20 +50,14 @@ unsigned hostBits(const ir::VectorOp& vector) {
     case Mul:
     case MulAdd:
     case MulSubFrom:
+    case AveragingAdd:
+    case AveragingSub:
     case RoundingShift: return std::max(bits, 16U);
     case CountLeadingZeros: return std::max(bits, 32U);
     case MulHigh: return std::min(2 * bits, 64U);
     case Div:
     case Rem: return std::clamp(2 * bits, 32U, 64U);
-    case SaturatingAdd:
-    case SaturatingSub: return bits <= 16 ? bits : 2 * bits;
-    case AveragingAdd:
-    case AveragingSub:
     case FractionalMul: return 2 * bits;
-    case AddWithCarry:
-    case SubWithBorrow:
-    case CarryOut:
-    case BorrowOut: return UINT8_MAX;
     default: return bits;
   }
 }
@@ -86,7 +80,9 @@ class IntegerStep {
       case MulAdd: return apply(kAdd, c(), product());
       case MulSubFrom: return apply(kSub, c(), product());
       case Div:
-      case Rem: return divide();
+      case Rem: return vector_.bits == 64 ? divideDoublewords() : divide();
+      case AddWithCarry:
+      case SubWithBorrow: return sumWithCarry();
       case CountLeadingZeros: return apply(kSub, apply(kLeadingZeros, a()), splat(step_.bits - vector_.bits));
       case CountTrailingZeros: return trailingZeros(a());
       case CountOnes: return apply(kCountOnes, a());
@@ -97,8 +93,8 @@ class IntegerStep {
       case Index: return load(v_.constant(step_.bits, [&](unsigned lane) { return step_.first + lane; }));
       case SaturatingAdd:
       case SaturatingSub: return saturatingSum();
-      case AveragingAdd: return shiftRounding(binary(formFor(kAdd, step_.bits)), load(splat(1)));
-      case AveragingSub: return shiftRounding(binary(formFor(kSub, step_.bits)), load(splat(1)));
+      case AveragingAdd:
+      case AveragingSub: return average();
       case FractionalMul: return saturate(shiftRounding(product(), load(splat(vector_.bits - 1U))));
       case RoundingShift: return roundingShift();
       default: return a();
@@ -180,10 +176,56 @@ class IntegerStep {
     }
     code_.rz_sae().emit(isDouble ? Inst::kIdVdivpd : Inst::kIdVdivps, quotient.zmm(), quotient.zmm(), divisor.zmm());
     code_.rz_sae().emit(isDouble ? Inst::kIdVcvtpd2qq : Inst::kIdVcvtps2dq, quotient.zmm(), quotient.zmm());
-    if (vector_.function == Rem) return apply(kSub, x, apply(kMul, quotient, y));
-    code_.emit(formFor(kCompare, step_.bits), k2, y, splat(0), kLanesEqual);
+    return vector_.function == Rem ? apply(kSub, x, apply(kMul, quotient, y)) : allOnesWhereZero(y, quotient);
+  }
+
+  /// Each rounding errs toward a smaller quotient. The first estimate is right to 50 bits, and the second, of what is
+  /// left, falls short by one at most.
+  Vec divideDoublewords() {
+    const bool isSigned = vector_.a.isSigned();
+    const Vec x = a();
+    const Vec y = b();
+    const Vec rest = v_.apply(isSigned ? Inst::kIdVpabsq : Inst::kIdVmovdqa64, x);
+    const Vec divisor = isSigned ? v_.apply(Inst::kIdVpabsq, y) : y;
+    const Vec quotient = load(splat(0));
+    const Vec reciprocal = v_.loadBytes(splat(std::bit_cast<uint64_t>(1.0)), 64);
+    const Vec estimate = v_.temporary(step_);
+    code_.ru_sae().vcvtuqq2pd(estimate.zmm(), divisor.zmm());
+    code_.rz_sae().vdivpd(reciprocal, reciprocal, estimate.zmm());
+    for (int pass = 0; pass < 2; ++pass) {
+      code_.rz_sae().vcvtuqq2pd(estimate.zmm(), rest.zmm());
+      code_.rz_sae().vmulpd(estimate.zmm(), estimate.zmm(), reciprocal);
+      code_.rz_sae().vcvtpd2uqq(estimate.zmm(), estimate.zmm());
+      code_.vpaddq(quotient, quotient, estimate);
+      code_.vpmullq(estimate, estimate, divisor);
+      code_.vpsubq(rest, rest, estimate);
+    }
+    const bool isRemainder = vector_.function == Rem;
+    const Vec result = isRemainder ? rest : quotient;
+    code_.vpcmpuq(k2, rest, divisor, kLanesLess + kNegated);
+    code_.k(k2).emit(Inst::kIdVpsubq, result, result,
+                     isRemainder ? asmjit::Operand(divisor) : asmjit::Operand(splat(UINT64_MAX)));
+    if (isSigned) {
+      code_.vpmovq2m(k2, isRemainder ? x : v_.apply(Inst::kIdVpxorq, x, y));
+      code_.vpxorq(estimate, estimate, estimate);
+      code_.k(k2).vpsubq(result, estimate, result);
+    }
+    return isRemainder ? result : allOnesWhereZero(y, result);
+  }
+
+  Vec allOnesWhereZero(const Vec& divisor, const Vec& quotient) {
+    code_.emit(formFor(kCompare, step_.bits), k2, divisor, splat(0), kLanesEqual);
     code_.k(k2).emit(formFor(kMoveLanes, step_.bits), quotient, splat(UINT64_MAX));
     return quotient;
+  }
+
+  Vec sumWithCarry() {
+    const LaneForms& forms = vector_.function == AddWithCarry ? kAdd : kSub;
+    const Vec sum = binary(formFor(forms, step_.bits));
+    if (!vector_.c.exists()) return sum;
+    v_.loadMask(k2, vector_.c, step_);
+    code_.k(k2).emit(formFor(forms, step_.bits), sum, sum, splat(1));
+    return sum;
   }
 
   Vec trailingZeros(const Vec& value) {
@@ -208,15 +250,32 @@ class IntegerStep {
     return apply(kBlend, ifClear, ifSet);
   }
 
-  /// Rounding to nearest up adds the last bit that was shifted out. A shift by minus one gives zero.
-  Vec shiftRounding(const Vec& value, const Vec& count) {
+  /// One in each lane if the mode is to nearest up, and zero if it is down.
+  Vec roundingBit() {
     const Vec roundsUp = v_.temporary(step_);
     code_.xor_(eax, eax);
     code_.cmp(code_.near(code_.runtime.context.state[ir::FloatControl::FixedRounding]), raw(ir::FixedRounding::Down));
     code_.setne(al);
     code_.emit(formFor(kBroadcastLane, step_.bits), roundsUp, holding(rax, step_.bits));
+    return roundsUp;
+  }
+
+  /// Rounding to nearest up adds the last bit that was shifted out. A shift by minus one gives zero.
+  Vec shiftRounding(const Vec& value, const Vec& count) {
+    const Vec roundsUp = roundingBit();
     code_.vpandd(roundsUp, roundsUp, apply(kShiftRight, value, apply(kSub, count, splat(1))));
     return apply(kAdd, shiftRight(value, count), roundsUp);
+  }
+
+  /// Without overflow, from x + y = (x ^ y) + 2 * (x & y) and x - y = (x ^ y) - 2 * (~x & y).
+  Vec average() {
+    const bool adds = vector_.function == AveragingAdd;
+    const Vec x = a();
+    const Vec y = b();
+    const Vec differing = v_.apply(Inst::kIdVpxord, x, y);
+    const Vec roundsUp = v_.apply(Inst::kIdVpandd, roundingBit(), differing);
+    const Vec half = apply(kAdd, shiftRight(differing, load(splat(1))), roundsUp);
+    return apply(adds ? kAdd : kSub, half, v_.apply(adds ? Inst::kIdVpandd : Inst::kIdVpandnd, x, y));
   }
 
   Vec roundingShift() {
@@ -229,18 +288,34 @@ class IntegerStep {
     const Vec x = a();
     const Vec y = b();
     const Vec sum = apply(adds ? kAdd : kSub, x, y);
-    if (step_.bits > vector_.bits) return saturate(sum);
+    if (step_.bits >= 32) return noteSaturation(sum, clampedSum(x, y, sum));
     const LaneForms& forms = vector_.a.isSigned() ? (adds ? kSaturatingAdd : kSaturatingSub)
                                                   : (adds ? kSaturatingAddUnsigned : kSaturatingSubUnsigned);
     return noteSaturation(sum, apply(forms, x, y));
+  }
+
+  /// For the widths at which the host has no saturating arithmetic.
+  Vec clampedSum(const Vec& x, const Vec& y, const Vec& wrapped) {
+    const bool adds = vector_.function == SaturatingAdd;
+    if (!vector_.a.isSigned()) {
+      if (!adds) return apply(kSub, apply(kMaxUnsigned, x, y), y);
+      return apply(kAdd, x, apply(kMinUnsigned, y, v_.apply(Inst::kIdVpxord, x, splat(UINT64_MAX))));
+    }
+    // A negative `y` must make a sum less than `x`, and a difference greater.
+    const Vec limit =
+        v_.apply(Inst::kIdVpxord, apply(kShiftRightSigned, x, splat(step_.bits - 1)), splat(lowMask(step_.bits - 1)));
+    code_.emit(formFor(kCompare, step_.bits), k2, y, splat(0), kLanesLess);
+    code_.emit(formFor(kCompare, step_.bits), k3, adds ? wrapped : x, adds ? x : wrapped, kLanesLess);
+    code_.kxorw(k2, k2, k3);
+    code_.k(k2);
+    return apply(kBlend, wrapped, limit);
   }
 
   Vec saturate(const Vec& value) {
     const bool isSigned = vector_.a.isSigned();
     const uint64_t largest = lowMask(vector_.result.bits - (isSigned ? 1 : 0));
     if (isSigned) return noteSaturation(value, apply(kMax, apply(kMin, value, splat(largest)), splat(~largest)));
-    const bool subtracts = vector_.function == SaturatingSub;
-    return noteSaturation(value, subtracts ? apply(kMax, value, splat(0)) : apply(kMinUnsigned, value, splat(largest)));
+    return noteSaturation(value, apply(kMinUnsigned, value, splat(largest)));
   }
 
   /// The flag is sticky and seldom cleared, so it is mostly known to be set already.
@@ -263,23 +338,8 @@ class IntegerStep {
   const Step step_;
 };
 
-/// Goes to the plain loop unless a double can hold every operand.
-void requireSmallOperands(VectorCode& v) {
-  constexpr uint64_t kLimit = uint64_t{1} << 52;
-  v.forEachStep(64, [&](const Step& step) {
-    const auto magnitude = [&](const ir::VectorOperand& operand) {
-      return operand.isSigned() ? v.apply(Inst::kIdVpabsq, v.load(operand, step)) : v.load(operand, step);
-    };
-    const Vec both = v.apply(Inst::kIdVporq, magnitude(v.vector.a), magnitude(v.vector.b));
-    v.under(v.activeLanes(step)).vptestmq(k2, both, v.splat(64, ~(kLimit - 1)));
-    v.code.kortestb(k2, k2);
-    v.code.jnz(v.fallback);
-  });
-}
-
 void emitLanewise(VectorCode& v) {
   const ir::VectorOp& vector = v.vector;
-  if ((vector.function == Div || vector.function == Rem) && vector.bits == 64) requireSmallOperands(v);
   const bool shiftsByZero = vector.function == RoundingShift && vector.b.isScalar() && v.constantScalar() == 0;
   if (vector.function >= AveragingAdd && !shiftsByZero) {
     // The modes that look at all of the dropped bits have the odd numbers.
@@ -295,6 +355,24 @@ void emitComparison(VectorCode& v) {
   v.writeMask(vector.bits, [&](const Step& step) {
     v.code.emit(formFor(vector.a.isSigned() ? kCompare : kCompareUnsigned, step.bits), k2, v.load(vector.a, step),
                 v.load(vector.b, step), predicate);
+    return k2;
+  });
+}
+
+/// `x + y` carries if `~y < x`, and `x - y` borrows if `x < y`. With a carry in, they also do if those are equal.
+void emitCarryOut(VectorCode& v) {
+  const ir::VectorOp& vector = v.vector;
+  v.writeMask(vector.bits, [&](const Step& step) {
+    const Vec x = v.load(vector.a, step);
+    const Vec y = v.load(vector.b, step);
+    const bool adds = vector.function == CarryOut;
+    const Vec left = adds ? v.apply(Inst::kIdVpxord, y, v.splat(8, UINT8_MAX)) : x;
+    const Vec right = adds ? x : y;
+    v.code.emit(formFor(kCompareUnsigned, step.bits), k2, left, right, kLanesLess);
+    if (!vector.c.exists()) return k2;
+    v.loadMask(k3, vector.c, step);
+    v.code.k(k3).emit(formFor(kCompareUnsigned, step.bits), k3, left, right, kLanesEqual);
+    v.code.korq(k2, k2, k3);
     return k2;
   });
 }
@@ -363,6 +441,7 @@ VectorEmitter integerEmitter(const ir::VectorOp& vector) {
     return commutes ? emitReduction : nullptr;
   }
   if (vector.bits == 1) return function >= And && function <= Xor ? emitMaskLogic : nullptr;
+  if (function == CarryOut || function == BorrowOut) return emitCarryOut;
   if (vector.result.bits == 1) return function == Equal || function == Less ? emitComparison : nullptr;
   const unsigned bits = hostBits(vector);
   const bool isRegular = !vector.inverts && function != Equal && function != Less && vector.result.bits * 4U >= bits;

@@ -1,14 +1,13 @@
 // Every vector instruction, on random registers, types, lengths and masks, with `vstart` and with faults part of the
-// way through. RANDOM_SEED and RANDOM_BATCHES in the environment choose other or more programs. NEW_QEMU names the
-// folder of a QEMU from version 10 on, which also has Zvbb.
+// way through. RANDOM_SEED and RANDOM_BATCHES in the environment choose other or more programs.
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 
+#include "harness/digest.h"
 #include "harness/guest.h"
 #include "run/simulator.h"
 #include "vector_program.h"
@@ -40,14 +39,10 @@ class Subject {
                              "vectors.S", generated_.source);
   }
 
-  std::string underQemu(const char* newQemu) const {
-    const std::string cpu =
-        fmt::format("{},vlen={},rvv_ta_all_1s=true,rvv_ma_all_1s=true",
-                    newQemu != nullptr ? "max,zvfbfmin=false,zvfbfwma=false"
-                                       : fmt::format("rv{},v=true,vext_spec=v1.0,Zfh=true", shape_.xlen),
-                    shape_.vlen);
-    const std::string folder = newQemu != nullptr ? std::string(newQemu) + "/" : "";
-    const Result result = runProgram({fmt::format("{}qemu-riscv{}", folder, shape_.xlen), "-cpu", cpu, path_});
+  std::string underQemu() const {
+    const std::string cpu = fmt::format(
+        "rv{},v=true,vext_spec=v1.0,Zfh=true,vlen={},rvv_ta_all_1s=true,rvv_ma_all_1s=true", shape_.xlen, shape_.vlen);
+    const Result result = runProgram({fmt::format("qemu-riscv{}", shape_.xlen), "-cpu", cpu, path_});
     REQUIRE_MESSAGE(result.status == 0, result.err, generated_.cases.at(result.out.size() / generated_.recordBytes));
     return result.out;
   }
@@ -71,8 +66,6 @@ class Subject {
     for (size_t index = 0; index < generated_.cases.size(); ++index) {
       const std::string_view ours = actual.substr(index * generated_.recordBytes, generated_.recordBytes);
       const std::string_view theirs = expected.substr(index * generated_.recordBytes, generated_.recordBytes);
-      // To read one register at two widths is reserved, but older compilers do it. Only QEMU 10 refuses it.
-      if (shape_.judge == Judge::Qemu10 && theirs[vectorBytes()] == SIGILL) continue;
       if (ours != theirs) FAIL_CHECK(firstDifference(ours, theirs), " after\n", generated_.cases[index]);
     }
   }
@@ -116,12 +109,9 @@ void forEachBatch(uint64_t batches, const Test& test) {
 }
 
 TEST_CASE("vector instructions agree with QEMU on both engines") {
-  const char* newQemu = std::getenv("NEW_QEMU");
   forEachBatch(6, [&](uint64_t seed) {
-    const VectorShape shape{seed % 4 == 1 ? 32U : 64U, 128U << seed % 3,
-                            newQemu != nullptr ? Judge::Qemu10 : Judge::Qemu7};
-    const Subject subject(shape, seed);
-    const std::string expected = subject.underQemu(newQemu);
+    const Subject subject({seed % 4 == 1 ? 32U : 64U, 128U << seed % 3, Judge::Qemu7}, seed);
+    const std::string expected = subject.underQemu();
     for (const engine::Kind kind : {engine::Kind::Interpreter, engine::Kind::Jit}) {
       INFO(std::string(kind == engine::Kind::Jit ? "the JIT" : "the interpreter"));
       subject.expectRecords(subject.observe({.kind = kind, .compileAfter = 0}, "rocket").records, expected);
@@ -129,11 +119,25 @@ TEST_CASE("vector instructions agree with QEMU on both engines") {
   });
 }
 
+// These programs also have what QEMU 7.2 cannot run. Spike is not packaged, so the digests stand for its verdict: they
+// are of records that matched Spike's wherever the specification leaves no choice.
+TEST_CASE("vector instructions keep the results that Spike confirmed") {
+  constexpr std::array<uint64_t, 3> kDigests{13502256950606641513U, 6370730892057483914U, 3457247466694995198U};
+  for (unsigned seed = 0; seed < kDigests.size(); ++seed) {
+    const Subject subject({seed == 1 ? 32U : 64U, 128U << seed}, seed);
+    const Observed observed = subject.observe({.kind = engine::Kind::Interpreter}, "rocket");
+    CHECK(digestOf(observed.records) == kDigests[seed]);
+  }
+}
+
 TEST_CASE("the engines agree on vectors of any length, in results and in cycles") {
   constexpr std::array kLengths{128U, 64U, 1024U, 128U, 32U, 256U, 4096U};
   constexpr std::array kCores{"rocket", "rocket", "vexriscv", "rocket", "sifive-u74"};
-  forEachBatch(kLengths.size(), [&](uint64_t seed) {
-    const Subject subject({seed % 4 == 1 ? 32U : 64U, kLengths[seed % kLengths.size()]}, ~seed);
+  forEachBatch(2 * kLengths.size(), [&](uint64_t seed) {
+    const Subject subject({.xlen = seed % 8 == 1 || seed % 8 == 4 ? 32U : 64U,
+                           .vlen = kLengths[seed % kLengths.size()],
+                           .isChained = seed % 2 == 1},
+                          ~seed);
     const char* core = kCores[seed % kCores.size()];
     const Observed expected = subject.observe({.kind = engine::Kind::Interpreter}, core);
     for (const engine::Simd simd : {engine::Simd::Avx2, engine::Simd::Avx512}) {

@@ -111,6 +111,24 @@ TEST_CASE("Zvbb gives the specification's results") {
     vwsll.vi v2, v1, 20; vsetivli zero, 2, e32, m2, ta, ma; expect_lane v2, 1, 0x16000000)");
 }
 
+// The JIT estimates these quotients in floating point, so the hard dividends are those beside a multiple of the
+// divisor.
+TEST_CASE("division of doublewords is exact at every magnitude") {
+  expectPass(R"(
+    .macro random register
+      mul s0, s0, s1; addi s0, s0, 1; srli t0, s0, 58; rori \register, s0, 27; sra \register, \register, t0
+    .endm
+    .macro compare operation
+      v\operation\().vx v4, v2, a1; vmv.x.s t0, v4; \operation t1, a0, a1; sub t0, t0, t1; expect t0, 0
+    .endm
+    li s0, 1; li s1, 6364136223846793005; li s2, 1000000; vsetivli zero, 4, e64, m2, ta, ma
+  1:random a0; random a1
+    remu t0, a0, a1; sub a0, a0, t0; andi t0, s2, 3; add a0, a0, t0; addi a0, a0, -1; vmv.v.x v2, a0
+    compare div; compare divu; compare rem; compare remu
+    addi s2, s2, -1; bnez s2, 1b)",
+             {}, "rv64gcv_zbb");
+}
+
 TEST_CASE("a loop that changes the rounding for one conversion keeps its results and its flags") {
   expectPass(R"(
     li a1, 20000; li a0, 0xc0200000; vsetivli zero, 4, e32, m1, ta, ma; vmv.v.x v1, a0; vmv.v.i v2, 0; fmv.w.x fa0, a0

@@ -238,9 +238,7 @@ class Generator {
     const unsigned mode = bitField(bits, 26, 2), width = 8U << bitField(bits, 12, 2);
     const unsigned base = dice_.oneIn(2) ? 13 : 29, stride = dice_.oneIn(2) ? 14 : 30;
     const unsigned size = mode % 2 == 1 ? sew_ / 8 : width / 8;
-    // QEMU 10.0 aborts when a fault-only-first load crosses a page.
-    const bool staysInPage = shape_.judge == Judge::Qemu10 && mode == 0 && bitField(bits, kRs2, 5) == 16;
-    faults_ = dice_.oneIn(5) && !staysInPage;
+    faults_ = dice_.oneIn(5);
     std::string text = "call fill_pages\n";
     if (faults_) text += "protect 0\n";
     // Offsets are held to less than 128 elements.
@@ -255,7 +253,7 @@ class Generator {
     }
     const unsigned offset =
         kPage - size * dice_.below(faults_ ? 12 : 60) - (faults_ || !dice_.oneIn(4) ? 0 : dice_.below(8));
-    operands_ += fmt::format("li t1, {}; add x{}, s2, t1\n", staysInPage ? offset - kPage / 2 : offset, base);
+    operands_ += fmt::format("li t1, {}; add x{}, s2, t1\n", offset, base);
     bits = withField(bits, kRs1, base);
     return text;
   }
@@ -274,6 +272,22 @@ class Generator {
       bits = withField(bits, kRs1, reg);
     }
     if (bitField(bits, 26, 6) == 0b010000 && (funct3 == 1 || funct3 == 2)) bits = withField(bits, kRd, 10);
+  }
+
+  /// Legal under any valid type. They leave v24 alone if it holds the offsets of an access.
+  std::string neighbours(bool isAccess) {
+    constexpr std::array kForms{"vadd.vv v{0}, v{0}, v{1}", "vxor.vv v{0}, v{0}, v{1}",
+                                "vsub.vv v{0}, v{0}, v{1}, v0.t", "vmv.v.v v{0}, v{0}", "vmseq.vv v{0}, v{0}, v{1}",
+                                "vmv1r.v v{0}, v{1}",
+                                // `clmul`, for which generated code calls C++.
+                                ".insn r 0x33, 1, 5, t0, t0, t0"};
+    std::string text;
+    for (uint64_t count = shape_.isChained ? dice_.below(5) : 0; count > 0; --count) {
+      const char* form = kForms[dice_.below(kForms.size())];
+      const uint64_t target = 8 + 8 * dice_.below(isAccess ? 2 : 3);
+      text += fmt::format(fmt::runtime(form), target, 8 + 8 * dice_.below(3)) + "\n";
+    }
+    return text;
   }
 
   std::string makeCase(const std::string& name, uint32_t bits) {
@@ -296,7 +310,8 @@ class Generator {
     text +=
         fmt::format("li t0, {}; csrw fcsr, t0; csrwi vcsr, {}; li a0, 0\n", dice_.below(5) << 5, 2 * dice_.below(4));
     // Compilers change the rounding for one instruction.
-    if (isFloat && dice_.oneIn(3)) {
+    const bool changesRounding = isFloat && dice_.oneIn(3);
+    if (changesRounding) {
       text += "csrwi frm, 1; j 8f; 8:\n";
       operands_ += fmt::format("csrwi frm, {}\n", 2 + dice_.below(3));
     }
@@ -312,8 +327,11 @@ class Generator {
     const unsigned starts = isWhole ? std::min(length_, shape_.vlen / 64) : length_;
     if (starts > 1 && dice_.oneIn(8) && mayResume)
       text += fmt::format("li t1, {}; csrw vstart, t1\n", 1 + dice_.below(starts - 1));
+    text += neighbours(isAccess);
     text += operands_ + fmt::format(".insn {:#x}  // {}\n", bits, catalogue_.text(bits));
-    // Nor after a slide.
+    text += neighbours(isAccess);
+    if (changesRounding) text += "csrwi frm, 1\n";
+    // QEMU 7.2 does not clear vstart after a slide either.
     if (shape_.judge == Judge::Qemu7 && contains(name, "slide")) text += "csrwi vstart, 0\n";
     return text + fmt::format("li a1, {}; call report\n", isAccess ? 1 : 0);
   }

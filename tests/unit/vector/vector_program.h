@@ -7,13 +7,15 @@
 
 namespace stickler::test {
 
-enum class Judge : uint8_t { Interpreter, Qemu7, Qemu10 };
+enum class Judge : uint8_t { Interpreter, Qemu7 };
 
 struct VectorShape {
   unsigned xlen = 64;
   unsigned vlen = 128;
   /// The program leaves out what the judge lacks, or gets wrong.
   Judge judge{};
+  /// Other instructions in the same block write its sources before it, and read its result after it.
+  bool isChained = false;
 };
 
 /// A Linux program that runs every vector instruction once, each on random registers, and writes a record of each to
