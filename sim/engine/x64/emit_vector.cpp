@@ -9,8 +9,9 @@ namespace {
 using ir::VectorFunction;
 using namespace asmjit::x86::regs;
 
-/// The code for larger operands would be too long.
+/// The code for larger operands would be too long. A mask's lanes count as bytes, since they index the same table.
 constexpr unsigned kMaxInlineBytes = 1024;
+static_assert(kMaxInlineBytes <= VectorConstants::kMaxCount);
 
 /// Generated code stores each 64 bytes of the result before it reads the sources of the next.
 bool canWorkInOrder(const ir::VectorOp& vector) {
@@ -30,8 +31,8 @@ VectorEmitter emitterFor(const ir::Op& op, const Runtime& runtime, bool hostLack
   const bool isAccess = op.opcode != ir::Opcode::Vector;
   const bool hasWholeWords = !vector.result.exists() || vector.result.bits == 1 || vector.groupBytes >= 4;
   if (!hasWholeWords || !std::has_single_bit(vector.lanes) ||
-      vector.lanes * vector.fields * vector.widestBits() > 8 * kMaxInlineBytes || !canWorkInOrder(vector) ||
-      (isAccess && !runtime.context.core.inlineTerms().accesses)) {
+      vector.lanes * vector.fields * std::max(vector.widestBits(), 8U) > 8 * kMaxInlineBytes ||
+      !canWorkInOrder(vector) || (isAccess && !runtime.context.core.inlineTerms().accesses)) {
     return nullptr;
   }
   if (hostLacksRounding && !convertsToIntegers(vector)) return nullptr;

@@ -111,6 +111,15 @@ TEST_CASE("Zvbb gives the specification's results") {
     vwsll.vi v2, v1, 20; vsetivli zero, 2, e32, m2, ta, ma; expect_lane v2, 1, 0x16000000)");
 }
 
+TEST_CASE("mask logic keeps to its length when there are 4,096 lanes") {
+  expectPass(R"(
+    li s0, 4096
+  1:vsetvli zero, s0, e8, m8, ta, ma; vmclr.m v1
+    vsetvli t0, zero, e8, m8, ta, ma; vcpop.m a0, v1; add a0, a0, s0; expect a0, 4096
+    addi s0, s0, -1; bnez s0, 1b)",
+             {"--vlen", "4096"});
+}
+
 // The JIT estimates these quotients in floating point, so the hard dividends are those beside a multiple of the
 // divisor.
 TEST_CASE("division of doublewords is exact at every magnitude") {
