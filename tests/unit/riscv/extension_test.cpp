@@ -1,6 +1,6 @@
 // The extensions beyond GC. Each instruction runs on seeded random and edge operands, and must leave the same registers
 // and memory on both engines and under QEMU. Where the installed QEMU is too old for an extension, the outcome is held
-// against the digest of what QEMU 10.0.2 gave; put a newer one on the path to see what differs.
+// against the digest of what Spike gave, or for T-Head's QEMU 10.0.2; put a newer QEMU on the path to see what differs.
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
