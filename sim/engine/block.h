@@ -69,6 +69,8 @@ struct Block {
   uint8_t copies = 0;
   /// Counts up to promotion while interpreted, and down to it while compiled.
   uint32_t heat = 0;
+  /// How often generated code has been left here for the observer.
+  uint32_t hearings = 0;
   /// A bit for each packet that has been seen to access plain bytes close to watched ones. It only steers the JIT.
   uint64_t besideWatches = 0;
   /// Likewise for those that often miss the data cache.

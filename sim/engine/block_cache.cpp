@@ -1,6 +1,7 @@
 #include "engine/block_cache.h"
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 #include <utility>
 
@@ -107,6 +108,15 @@ void BlockCache::noteInterests(Block& block) {
     compilable = compilable && !isHeard && !callsSystem(packet) && !alwaysTraps(packet);
     block.compilablePackets += compilable ? 1 : 0;
   }
+}
+
+void BlockCache::noteLeaving(Block& block, uint32_t packet) {
+  constexpr uint32_t kLeastHearings = 32;
+  if (!block.isLifted() || block.interests[packet] == 0 || packet != block.compilablePackets) return;
+  if (++block.hearings < kLeastHearings || !std::has_single_bit(block.hearings)) return;
+  if (!pages_.isIntact({block.pc, block.guestBytes})) return;
+  shed(block);
+  if (load(block).compilablePackets != packet) dropCode(block);
 }
 
 timing::CodeReader BlockCache::readerAfter(Block& block, bool notesReads) {

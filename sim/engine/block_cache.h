@@ -34,6 +34,10 @@ class BlockCache {
   /// Then `load` keeps the generated code.
   bool isIntact(const Block& block) const { return block.isLifted() || pages_.isIntact({block.pc, block.guestBytes}); }
 
+  /// Generated code has been left before this packet. If that keeps happening for the observer, it is asked again,
+  /// since it may have lost interest.
+  void noteLeaving(Block& block, uint32_t packet);
+
   Edge& edge(Block& block, timing::ExitIndex exit) {
     if (!block.edges[exit].resolved) resolve(block, exit);
     return block.edges[exit];

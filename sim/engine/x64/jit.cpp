@@ -83,6 +83,8 @@ bool Jit::tryRun(Cycles deadline, uint64_t retiredLimit) {
   const Service reason = runtime_.run(block);
   Block* next = context_.position.block;
   if (reason == Service::Hot) promote(*next);
+  if (reason == Service::Leave && next != nullptr && context_.position.phase == Position::Phase::Fresh)
+    context_.blocks.noteLeaving(*next, context_.position.packet);
   gaveUp_ = next != nullptr && next->isLinked;
   return true;
 }
