@@ -4,11 +4,10 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
-#include <future>
 #include <string_view>
 #include <vector>
 
-#include "support/files.h"
+#include "report/background_writer.h"
 
 namespace stickler::report {
 
@@ -23,13 +22,13 @@ class TextBuffer {
     if (text.size() > kCapacity) {
       flush();
       file_.write(text);
-    } else {
-      text.copy(claim(text.size()), text.size());
+    } else if (!text.empty()) {
+      std::memcpy(claim(text.size()), text.data(), text.size());
     }
     return *this;
   }
 
-  TextBuffer& operator<<(char character) {
+  [[gnu::always_inline]] TextBuffer& operator<<(char character) {
     *claim(1) = character;
     return *this;
   }
@@ -43,7 +42,7 @@ class TextBuffer {
   }
 
   /// Two digits for each of the low `bytes` bytes, which are at most eight.
-  TextBuffer& hexDigits(uint64_t value, size_t bytes) {
+  [[gnu::always_inline]] TextBuffer& hexDigits(uint64_t value, size_t bytes) {
     char* const digits = claim(2 * bytes);
     // It writes all sixteen, and what follows overwrites those that were not wanted.
     const uint64_t highFirst = __builtin_bswap64(value << (64 - 8 * bytes) % 64);
@@ -69,7 +68,7 @@ class TextBuffer {
   }
 
   void flush() {
-    if (written_.valid()) written_.get();
+    writer_.wait();
     file_.write({bytes_.data(), end_});
     end_ = bytes_.data();
   }
@@ -78,25 +77,23 @@ class TextBuffer {
   static constexpr size_t kCapacity = 1U << 19, kSlack = 16;
   using Bytes [[gnu::vector_size(16)]] = uint8_t;
 
-  char* claim(size_t size) {
+  [[gnu::always_inline]] char* claim(size_t size) {
     if (end_ - bytes_.data() + size > kCapacity) startWriting();
     end_ += size;
     return end_ - size;
   }
 
   [[gnu::noinline]] void startWriting() {
-    if (written_.valid()) written_.get();
-    const std::string_view text(bytes_.data(), end_);
+    writer_.start({bytes_.data(), end_});
     bytes_.swap(full_);
     end_ = bytes_.data();
-    written_ = std::async([this, text] { file_.write(text); });
   }
 
   OutputFile& file_;
   std::vector<char> bytes_, full_;
   char* end_;
   /// For what is in `full_`. It waits when it is destroyed, so it comes last.
-  std::future<void> written_;
+  BackgroundWriter writer_{file_};
 };
 
 }  // namespace stickler::report
