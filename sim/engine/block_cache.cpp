@@ -113,7 +113,8 @@ void BlockCache::noteInterests(Block& block) {
 void BlockCache::noteLeaving(Block& block, uint32_t packet) {
   constexpr uint32_t kLeastHearings = 32;
   if (!block.isLifted() || block.interests[packet] == 0 || packet != block.compilablePackets) return;
-  if (++block.hearings < kLeastHearings || !std::has_single_bit(block.hearings)) return;
+  ++block.hearings;
+  if (block.hearings < kLeastHearings || !std::has_single_bit(block.hearings)) return;
   if (!pages_.isIntact({block.pc, block.guestBytes})) return;
   shed(block);
   if (load(block).compilablePackets != packet) dropCode(block);

@@ -300,7 +300,7 @@ class AccessEmitter {
   }
 
   std::optional<x86::Xmm> loadFloat(const x86::Mem& bytes) {
-    const std::optional<x86::Xmm> target = block_.floatDestination();
+    std::optional<x86::Xmm> target = block_.floatDestination();
     const bool boxes = bytes.size() == 4 && op_.memory.fill == Fill::Ones;
     block_.result().boxed = boxes;
     if (!target || (bytes.size() != 8 && !boxes)) return std::nullopt;
