@@ -117,6 +117,8 @@ struct Effect {
   image::Label label = image::Label::Unknown;
   /// It is, or is half of, an atomic instruction. A plain load or store that is atomic has only its label.
   bool isAtomicInstruction = false, acquires = false, releases = false;
+  /// It is a load-reserved.
+  bool reserves = false;
   /// For a local: its slot may be another variable's at this time.
   bool hasDoubtfulName = false;
   /// For a marker whose format is not declared: the register that its second operand's field names, if any.

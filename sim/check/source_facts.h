@@ -17,8 +17,10 @@ struct SourceFacts {
   std::vector<std::string> volatileGlobals;
   /// Without it, a line counts as one expression.
   OrderQuery order;
-  /// The memory order of each atomic builtin on the line, or nothing where that is no constant. Any thread may ask.
+  /// The memory order of each atomic builtin on the line, or nothing where that is no literal. Any thread may ask.
   std::function<MemoryOrders(const image::SourceFrame&)> memoryOrders;
+  /// The line reads a volatile struct as a whole.
+  std::function<bool(const image::SourceFrame&)> copiesVolatile;
 };
 
 }  // namespace stickler::check

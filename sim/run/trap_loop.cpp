@@ -1,5 +1,6 @@
 #include "run/trap_loop.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace stickler::run {
@@ -8,11 +9,19 @@ bool TrapLoopDetector::isEndless(const ir::Trap& trap, const machine::CpuState& 
   constexpr uint64_t kSuspicious = 1000, kCertain = 100'000;
   const bool repeats = trap.cause == last_.cause && trap.pc == last_.pc;
   repeats_ = repeats ? repeats_ + 1 : 0;
-  last_ = trap;
+  const bool hasSameValue = std::exchange(last_, trap).value == trap.value;
   if (repeats_ < kSuspicious) return false;
-  if (repeats_ == kSuspicious && runsInto(trap.pc, hart)) return true;
-  unchanged_ = std::exchange(registers_, state.registers) == state.registers ? unchanged_ + 1 : 0;
-  return unchanged_ >= kCertain;
+  if (repeats_ == kSuspicious) {
+    if (runsInto(trap.pc, hart)) return true;
+    const std::vector<machine::SystemRegisterInfo> registers = hart.systemRegisters();
+    const auto found = std::ranges::find(registers, "mepc", &machine::SystemRegisterInfo::name);
+    exceptionPc_ = found != registers.end() ? std::optional(found->number) : std::nullopt;
+  }
+  // A handler that emulates the instruction moves the exception's pc past it.
+  const bool isRetried = hasSameValue && exceptionPc_ && hart.peekSystemRegister(*exceptionPc_) == raw(trap.pc);
+  const bool isUnchanged = std::exchange(registers_, state.registers) == state.registers;
+  futile_ = isUnchanged || isRetried ? futile_ + 1 : 0;
+  return futile_ >= kCertain;
 }
 
 bool TrapLoopDetector::runsInto(GuestAddress fault, machine::Hart& hart) const {

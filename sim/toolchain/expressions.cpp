@@ -151,18 +151,38 @@ class Sources {
   }
 
   check::MemoryOrders memoryOrdersAt(const image::SourceFrame& place) {
-    const std::scoped_lock lock(mutex_);
     check::MemoryOrders orders;
-    if (place.line == 0 || isOfFixedOrder(place.path())) return orders;
-    try {
-      for (const SyntaxNode& function : functionsAt(place.path(), place.line)) listOrders(function, place.line, orders);
-    } catch (const UserError& error) {
-      log::debug("{}", error.what());
-    }
+    for (const SyntaxNode& function : readableFunctionsAt(place)) listOrders(function, place.line, orders);
     return orders;
   }
 
+  bool copiesVolatileAt(const image::SourceFrame& place) {
+    return std::ranges::any_of(readableFunctionsAt(place),
+                               [&](const SyntaxNode& function) { return copiesVolatile(function, place.line); });
+  }
+
  private:
+  std::vector<SyntaxNode> readableFunctionsAt(const image::SourceFrame& place) {
+    if (place.line == 0 || isOfFixedOrder(place.path())) return {};
+    const std::scoped_lock lock(mutex_);
+    try {
+      return functionsAt(place.path(), place.line);
+    } catch (const UserError& error) {
+      log::debug("{}", error.what());
+      return {};
+    }
+  }
+
+  /// A volatile struct is used whole, and not merely to reach a member.
+  static bool copiesVolatile(const SyntaxNode& node, uint32_t line) {
+    const auto isWhole = [&](const SyntaxNode& child) {
+      return child.isVolatile && child.isRecord && child.begin.line <= line && line <= child.end.line;
+    };
+    return (node.isRecord && !node.isVolatile && node.kind != SyntaxNode::Kind::Object &&
+            std::ranges::any_of(node.children, isWhole)) ||
+           std::ranges::any_of(node.children, [&](const SyntaxNode& child) { return copiesVolatile(child, line); });
+  }
+
   static void listOrders(const SyntaxNode& node, uint32_t line, check::MemoryOrders& orders) {
     // The builtins' constants, such as __ATOMIC_RELEASE, are the same for every target.
     if (node.isAtomic && node.begin.line <= line && line <= node.end.line)
@@ -219,6 +239,7 @@ void addSourceQueries(const BuildOptions& options, check::SourceFacts& facts) {
   facts.order = [sources](const Evaluation& first, const Evaluation& second) {
     return sources->orderOf(first, second);
   };
+  facts.copiesVolatile = [sources](const image::SourceFrame& place) { return sources->copiesVolatileAt(place); };
   facts.memoryOrders = [sources](const image::SourceFrame& place) { return sources->memoryOrdersAt(place); };
 }
 

@@ -131,7 +131,15 @@ SyntaxNode::Assembly assemblyOf(CXCursor cursor) {
   return assembly;
 }
 
+bool namesVariable(CXCursor expression) {
+  return (expression.kind == CXCursor_DeclRefExpr &&
+          LIBCLANG(getCursorReferenced)(expression).kind == CXCursor_VarDecl) ||
+         std::ranges::any_of(childrenOf(expression), namesVariable);
+}
+
+/// A `const` variable does not count, since GCC does not fold one without optimisation.
 std::optional<int> constantOf(CXCursor expression) {
+  if (namesVariable(expression)) return std::nullopt;
   CXEvalResult result = LIBCLANG(Cursor_Evaluate)(expression);
   if (result == nullptr) return std::nullopt;
   const bool isInteger = LIBCLANG(EvalResult_getKind)(result) == CXEval_Int;
@@ -212,6 +220,7 @@ struct SyntaxTree::Parsed {
                     .isArray = LIBCLANG(getArrayElementType)(type).kind != CXType_Invalid,
                     .isPointer = type.kind == CXType_Pointer,
                     .isUnion = cursor.kind == CXCursor_UnionDecl,
+                    .isRecord = type.kind == CXType_Record,
                     .isStatic = LIBCLANG(Cursor_getStorageClass)(cursor) == CX_SC_Static,
                     .begin = begin.position,
                     .end = end.position,

@@ -64,6 +64,8 @@ struct SyntaxNode {
   std::string type;
   bool isVolatile = false;
   bool isArray = false, isPointer = false, isUnion = false;
+  /// Its type is a struct, a class or a union.
+  bool isRecord = false;
   /// It is an atomic builtin. If its orders are constants, this is the one that it has when it succeeds.
   bool isAtomic = false;
   std::optional<int> memoryOrder;

@@ -321,6 +321,8 @@ bool GroupFinder::isPiece(const Effect& effect) const {
   const std::shared_ptr<const image::Layout>& layout = watchlist_.subjects[effect.subject].layout;
   const bool isInAggregate = !layout || !layout->isScalar();
   if (isInAggregate && (effect.optional || effect.label == image::Label::MaybeVolatile)) return true;
+  // A compiler may copy a struct that has volatile members with accesses that it calls plain.
+  if (layout && !layout->members.empty() && effect.label == image::Label::Plain) return true;
   if (layout && layout->hasVolatile && layout->footprint({effect.offset, effect.size}).isPiece) return true;
   return raw(effect.address) % effect.size != 0 || locator_.inCopyRoutine(effect);
 }

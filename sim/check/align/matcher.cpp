@@ -55,6 +55,7 @@ Matcher::Relation Matcher::relate(const Effect& ours, const Effect& theirs) cons
   // Where the type does not speak for the bytes, an access that the compiler calls plain is not the volatile one.
   if (ours.label == Label::Volatile && theirs.label == Label::Plain && kindOf(ours) != Global && kindOf(ours) != Device)
     return Relation::None;
+  if (isPlainLoadBeside(ours, theirs)) return Relation::None;
   if (sameObject(ours, theirs) && ours.offset == theirs.offset) {
     if ((ours.kind == Effect::Kind::Read && !theirs.optional) || values.agree(ours, theirs)) return Relation::Same;
     if (ours.label == Label::Volatile && theirs.label == Label::Plain && !onSameLine(ours, theirs))
@@ -66,7 +67,15 @@ Matcher::Relation Matcher::relate(const Effect& ours, const Effect& theirs) cons
   const bool onHeap = ours.area == Effect::Area::Heap && theirs.area == Effect::Area::Heap;
   if (onHeap && !mayBeSameOnHeap(ours, theirs)) return Relation::None;
   if (values.agree(ours, theirs)) return Relation::Same;
-  return !ours.optional && (!theirs.optional || onSameLine(ours, theirs)) ? Relation::OtherValue : Relation::None;
+  if (ours.optional) return !theirs.optional && onSameLine(ours, theirs) ? Relation::Same : Relation::None;
+  return !theirs.optional || onSameLine(ours, theirs) ? Relation::OtherValue : Relation::None;
+}
+
+// An atomic update may follow a plain load of its object, which is then no part of it:
+//   int old = counter;  while (!compare_exchange(&counter, &old, old * 2)) {}
+bool Matcher::isPlainLoadBeside(const Effect& ours, const Effect& theirs) const {
+  if (!ours.isAtomicInstruction || ours.kind != Effect::Kind::Read || theirs.isAtomicInstruction) return false;
+  return ours.reserves || (watchlist_.candidateHasLabels ? theirs.label == Label::Plain : !onSameLine(ours, theirs));
 }
 
 bool Matcher::isResizing(const Effect& ours, const Effect& theirs) const {

@@ -19,7 +19,8 @@ class Matcher {
   /// Bit for bit, which is how nearly all effects match.
   static bool identical(const Effect& a, const Effect& b) {
     return a.kind == b.kind && a.size == b.size && a.subject == b.subject && a.offset == b.offset &&
-           a.operands == b.operands && ((a.value ^ b.value) & ~a.timedBits) == 0 && a.label == b.label;
+           a.operands == b.operands && ((a.value ^ b.value) & ~a.timedBits) == 0 && a.label == b.label &&
+           a.isAtomicInstruction == b.isAtomicInstruction;
   }
   /// Both touch some byte of one subject.
   static bool overlap(const Effect& a, const Effect& b) {
@@ -57,6 +58,7 @@ class Matcher {
     std::set<GuestAddress> sites;
   };
 
+  bool isPlainLoadBeside(const Effect& ours, const Effect& theirs) const;
   bool breaksClaim(const Effect& theirs) const;
   Subject::Kind kindOf(const Effect& effect) const { return watchlist_.subjects.kindOf(effect.subject); }
 

@@ -111,7 +111,8 @@ bool Differences::settleMoved(const Pending& first) {
   const auto passed = std::ranges::find_if(passed_, [&](const Passed& other) {
     return other.row - first.row + kNearRows <= 2 * kNearRows && other.effect.label != image::Label::Plain &&
            evidence_.matcher.same(row.reference, other.effect) &&
-           evidence_.matcher.onSameLine(row.reference, other.effect);
+           (evidence_.matcher.onSameLine(row.reference, other.effect) ||
+            (evidence_.watchlist.blursScopes && evidence_.matcher.sameObject(row.reference, other.effect)));
   });
   if (passed == passed_.end()) return false;
   reportMove(first, first.row, {passed->effect, evidence_.candidateLocator.siteOf(passed->effect, nullptr, nullptr)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/align/groups.h"
+#include "check/source_facts.h"
 
 namespace stickler::check {
 
@@ -20,6 +21,8 @@ struct Evidence {
   const GroupFinder& groups;
   const Locator& referenceLocator;
   const Locator& candidateLocator;
+  /// Null if there is no source.
+  const SourceFacts* facts;
 
   const Subjects& subjects() const { return watchlist.subjects; }
   Subject::Kind kindOf(const Effect& effect) const { return subjects().kindOf(effect.subject); }

@@ -107,6 +107,8 @@ void Judge::onPair(const Effect& ours, const Effect& theirs) {
     report(describeBrokenRule(evidence_, &mine, &other));
     if (!traps[raw(Role::Candidate)]) traps[raw(Role::Candidate)] = theirs;
   }
+  // What only an optional effect has taken may still be one that has moved.
+  if (ours.optional) differences_.notePassed(theirs);
   if (theirs.optional && evidence_.matcher.isStandIn(ours, theirs)) doubt(kStandIn, ours);
   if (std::optional<Finding> finding = orderings_.seePair(ours, theirs)) report(std::move(*finding));
   landmarks_.see(ours, theirs);

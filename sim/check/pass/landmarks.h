@@ -21,7 +21,7 @@ struct Pause {
   uint64_t middle = 0;
 };
 
-/// The stretch between two pairs of effects, in which the builds run other fences.
+/// The stretch between two pairs of effects, in which the reference runs a fence.
 struct FenceGap {
   struct Side {
     /// In retired packets: when each of the two effects was made.
@@ -33,6 +33,8 @@ struct FenceGap {
   std::array<Side, 2> sides;
   /// Among the reference's effects.
   uint64_t position = 0;
+  /// The candidate has not as many of each kind.
+  bool hasOtherFences = false;
 };
 
 /// The first few matched effects of the kinds that a second run has to look at more closely.

@@ -55,7 +55,8 @@ Runner::Runner(const Comparison& comparison, const Trial& trial, Pass& pass)
               candidateRun_->simulator.hart().traits().floatRules, comparison.tracing.has_value()),
       matcher_(watchlist_, referenceLocator_, candidateLocator_, values_),
       groups_(reference_, candidate_, matcher_, referenceLocator_, watchlist_),
-      evidence_{reference_, candidate_, watchlist_, matcher_, groups_, referenceLocator_, candidateLocator_},
+      evidence_{reference_, candidate_,        watchlist_,        matcher_,
+                groups_,    referenceLocator_, candidateLocator_, options_.facts ? &*options_.facts : nullptr},
       journal_(evidence_, options_.keepTimeline),
       landmarks_(pass.subjects),
       orderings_(evidence_, comparison.sourceOrders()),
@@ -164,7 +165,7 @@ void Runner::collect() {
   pass_.fences = std::move(landmarks_.fences);
   pass_.sites = std::move(landmarks_.sites);
   pass_.pauses = std::move(landmarks_.pauses);
-  pass_.doubtfulGaps = std::move(orderings_.doubtfulGaps);
+  pass_.fenceGaps = std::move(orderings_.gaps);
   pass_.earlyInterrupts = std::move(landmarks_.earlyInterrupts);
   pass_.firstInterrupt = landmarks_.firstInterrupt;
   pass_.lastInterrupt = landmarks_.lastInterrupt;

@@ -35,7 +35,7 @@ struct Pass {
   Subjects subjects;
   std::vector<Pair> counterReads, fences, earlyInterrupts, sites;
   std::vector<Pause> pauses;
-  std::vector<FenceGap> doubtfulGaps;
+  std::vector<FenceGap> fenceGaps;
   std::optional<Pair> firstInterrupt, lastInterrupt;
   Transfers transfers;
   /// By Role: the first trap that was reported.

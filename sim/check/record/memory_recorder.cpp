@@ -134,10 +134,12 @@ uint8_t MemoryRecorder::interestIn(const ir::Packet& packet) {
       if (label != Label::Volatile && watchlist_.comparesAtomics && build_.isUsers(packet.pc)) label = Label::Atomic;
     }
   }
+  site.loadsVector = has(packet, ir::Opcode::VectorLoad);
   site.isInView = role_ == Role::Candidate && isInView(packet);
   if (site.isFlagged(false) || site.isFlagged(true)) interest |= machine::kAllAccesses | machine::kAsIfWatched;
   if (site.isInView) interest |= machine::kAllAccesses;
-  if ((interest & machine::kAllAccesses) != 0 || packet.synchronisation.isAtomicAccess()) sites_[packet.pc] = site;
+  if ((interest & machine::kAllAccesses) != 0 || packet.synchronisation.isAtomicAccess() || site.loadsVector)
+    sites_[packet.pc] = site;
   return interest;
 }
 
@@ -205,6 +207,7 @@ Effect MemoryRecorder::effectOf(const machine::Access& access) {
   effect.value = access.value;
   effect.label = site.labels[access.isStore];
   effect.isAtomicInstruction = site.synchronisation.isAtomicAccess();
+  effect.reserves = site.synchronisation.kind == ir::Synchronisation::Kind::LoadReserved;
   effect.acquires = site.synchronisation.acquire;
   effect.releases = site.synchronisation.release;
   return effect;
@@ -253,6 +256,9 @@ bool MemoryRecorder::recordLocal(const machine::Access& access, const Effect* ea
   const bool fits = hit->range.contains(access.address) && hit->range.contains(access.address + (access.size - 1U));
   const bool passesArgument = variable.isParameter && build_.isInPrologue(effect.pc);
   if (role_ == Role::Reference && ((!hit->certain && !isFlagged) || (passesArgument && !access.isStore))) return false;
+  // It is to another variable, which has the slot now.
+  const bool isInDoubt = !hit->certain || watchlist_.blursScopes;
+  if (role_ == Role::Candidate && isFlagged && !fits && isInDoubt && earlier == nullptr) return false;
 
   placeIn(effect, hit->range, hit->offset);
   effect.subject = watchlist_.subjectOf(variable, role_);
@@ -322,8 +328,10 @@ bool MemoryRecorder::recordStatics(const machine::Access& access) {
       continue;
     if (isStartUpStore(access)) return true;
     startingUp_ &= main_.has_value() || certainty != Certainty::Must;
-    // A load of a packed struct, or of a string's last word, takes in whatever the linker put beside it.
-    const bool strays = !access.isStore && effect.address != access.address;
+    // A load of a packed struct, a string's last word or a vector takes in whatever the linker put beside it.
+    const bool isVectorsElement = role_ == Role::Candidate && watchlist_.candidateHasLabels &&
+                                  effect.label != Label::Volatile && siteAt(effect.pc).loadsVector;
+    const bool strays = !access.isStore && (effect.address != access.address || isVectorsElement);
     effect.optional = certainty != Certainty::Must || strays;
     // A plain member behind a volatile cast has no watch yet.
     if (role_ == Role::Reference && effect.label == Label::Volatile && !piece.object->layout->isVolatile &&

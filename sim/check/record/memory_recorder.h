@@ -48,7 +48,7 @@ class MemoryRecorder {
     /// For its loads, and its stores.
     std::array<image::Label, 2> labels{};
     ir::Synchronisation synchronisation;
-    bool isInView = false;
+    bool isInView = false, loadsVector = false;
     /// The access of the running packet may be volatile or atomic wherever it goes.
     bool isFlagged(bool isStore) const { return labels[isStore] > image::Label::Plain; }
   };

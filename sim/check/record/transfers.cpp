@@ -68,6 +68,18 @@ void TransferLog::followWaits(const Effect& effect, bool isDevice) {
   if (!isWrite) earlierWaitEnd_ = std::exchange(waitEnd_, deviceAccesses_);
   if (isWrite && isDevice && justRead_ == effect.offset) waitEnd_ = earlierWaitEnd_;
   justRead_ = isDevice && !isWrite ? std::optional(effect.offset) : std::nullopt;
+  const auto isBeside = [&](const Effect& other) {
+    return isDevice && (effect.offset ^ other.offset) < kPeripheralBytes;
+  };
+  for (auto [entry, end] = kicks_.equal_range(deviceAccesses_ - 1); entry != end && !isWrite; ++entry) {
+    const auto [handover, transfer, number] = entry->second;
+    Kick& kick = transfers_.handovers[handover].transfers[transfer][number];
+    kick.isAwaited |= isBeside(kick.write[0]);
+  }
+  for (Watch& watch : watches_) {
+    const bool isOwn = isBeside(transfers_.receptions[watch.reception].handover);
+    if (isOwn || (!isDevice && !isWrite)) watch.ownWaitEnd = isOwn && !isWrite ? std::optional(waitEnd_) : std::nullopt;
+  }
   for (auto& [address, channel] : channels_)
     channel.effectsLeft -= polls ? channel.effectsLeft : channel.effectsLeft != 0;
 }
@@ -250,14 +262,15 @@ void TransferLog::onAccess(machine::Access& access) {
       const auto local = run().recorder().stack().localAt(access.address);
       return leader_ != nullptr || reception.buffer.local == (local ? local->variable : nullptr);
     };
+    const uint64_t waitEnd = watch.ownWaitEnd.value_or(waitEnd_);
     if (access.isStore) {
       std::ranges::fill(storedAt, deviceAccesses_);
-    } else if (std::ranges::min(storedAt) < waitEnd_ && isOwn()) {
+    } else if (std::ranges::min(storedAt) < waitEnd && isOwn()) {
       Effect load = run().recorder().stack().stamp();
       load.offset = first;
       load.size = end - first;
       load.value = access.value;
-      reception.loads[raw(role())].push_back({load, waitEnd_});
+      reception.loads[raw(role())].push_back({load, waitEnd});
     }
     if (--watch.accessesLeft == 0) run().simulator.machine().unwatch(watch.range);
   }

@@ -38,6 +38,8 @@ struct Kick {
   std::array<Effect, 2> write;
   /// The first is the one that the register points at.
   std::vector<Buffer> buffers;
+  /// The next device access reads the same peripheral.
+  bool isAwaited = false;
 };
 
 /// A load from a buffer, after the program has waited for the device.
@@ -101,6 +103,9 @@ class TransferLog final : public Probe {
     unsigned accessesLeft = 0;
     /// For each byte, the device accesses made before the handover, or before the last store to it.
     std::vector<uint64_t> storedAt;
+    /// The end of a wait on the peripheral that has the buffer, since that was last written. After it, a poll of
+    /// another peripheral is no wait for this transfer.
+    std::optional<uint64_t> ownWaitEnd;
   };
 
   Role role() const { return leader_ != nullptr ? Role::Candidate : Role::Reference; }

@@ -41,6 +41,7 @@ std::optional<GuestAddress> findIdleLoop(const DelayProbe& probe, const Pause& p
   std::map<GuestAddress, uint64_t> counters;
   std::optional<GuestAddress> step;
   int evidence = 0;
+  uint64_t lastChange = 0;
   for (auto use = probe.uses.lower_bound(middle); use != probe.uses.lower_bound(middle + kLoopSample); ++use) {
     const auto& [access, pc, isOnStack] = use->second;
     loop.insert(pc);
@@ -49,7 +50,9 @@ std::optional<GuestAddress> findIdleLoop(const DelayProbe& probe, const Pause& p
     if (!access.isStore) continue;
     const auto [counter, isNew] = counters.try_emplace(access.address, access.value);
     const uint64_t change = access.value - std::exchange(counter->second, access.value);
-    const bool counts = change == 1 || change == UINT64_MAX;
+    // A lone variable may count in any steps. Beside a counter, it would be the loop's result.
+    const bool isSteady = std::exchange(lastChange, change) == change && change != 0 && counters.size() == 1;
+    const bool counts = change == 1 || change == UINT64_MAX || isSteady;
     if (counts) step = pc;
     // An inner counter starts again now and then.
     if (!isNew && change != 0) evidence += counts ? 1 : -3;

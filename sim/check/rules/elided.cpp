@@ -10,6 +10,9 @@ bool blamePlainAccess(const Evidence& evidence, const Effect& effect, Finding& f
   const image::Layout* element = subject.layout.get();
   while (element != nullptr && element->element) element = element->element.get();
   if (subject.kind == Subject::Kind::Device) {
+    // Then it is the compiler that has lost the qualifier.
+    const image::SourceFrame& place = evidence.referenceLocator.frameOf(effect);
+    if (evidence.facts != nullptr && evidence.facts->copiesVolatile(place)) return false;
     finding.blameReason = "the compiler did not take this access to a device for a volatile one";
     finding.help = "use a pointer to `volatile`, and scalar accesses";
   } else if (element != nullptr && element->isScalar() && !evidence.watchlist.isWatched(effect.subject)) {

@@ -13,7 +13,8 @@ constexpr uint64_t kWatchedPackets = 20'000;
 
 struct Poll {
   std::string name;
-  image::Variables::Place place;
+  /// Nothing on the heap or a stack, where only a handler's store shows that it is what the loop waits for.
+  std::optional<image::Variables::Place> place;
   Effect load;
   PortableValue value;
 };
@@ -45,16 +46,21 @@ class Withholder final : public Sampler {
 
   void onAccess(machine::Access& access) override {
     loads |= lap_ && !access.isStore;
-    const auto place = lap_ ? run().build.variables.staticAt(access.address) : std::nullopt;
-    if (!place || run().recorder().stack().holds(access.address)) return;
+    if (!lap_ || access.device != nullptr) return;
+    const bool isOnStack = run().recorder().stack().holds(access.address);
+    const auto place = isOnStack ? std::nullopt : run().build.variables.staticAt(access.address);
     if (access.isStore) {
       const auto poll = polls.find(access.address);
-      counts |= poll != polls.end() && poll->second.value.bits != access.value;
+      counts |= !isOnStack && poll != polls.end() && poll->second.value.bits != access.value;
     } else if (!spins) {
       Effect load = run().recorder().stack().stamp();
       load.size = access.size;
-      const std::string name = place->variable->name + place->variable->layout->pathTo({place->offset, access.size});
-      polls.insert_or_assign(access.address, Poll{name, *place, load, {run(), access.value}});
+      const auto local = isOnStack ? run().recorder().stack().localAt(access.address) : std::nullopt;
+      const std::string name =
+          place   ? place->variable->name + place->variable->layout->pathTo({place->offset, access.size})
+          : local ? local->variable->name
+                  : "a value behind a pointer";
+      polls.insert_or_assign(access.address, Poll{name, place, load, {run(), access.value}});
     }
   }
 
@@ -86,8 +92,8 @@ class ChangeProbe final : public Sampler {
     if (changed != nullptr || !sampling() || !access.isStore || poll == polls_.end() ||
         access.value == poll->second.value.bits)
       return;
-    changed = &poll->second;
     isByHandler = returns_ == run().simulator.machine().trapReturns;
+    if (isByHandler || poll->second.place) changed = &poll->second;
   }
 
   const Poll* changed = nullptr;
@@ -107,11 +113,12 @@ class ConditionProbe final : public Probe {
   void onStop() override {
     retired_ = UINT64_MAX;
     for (const auto& [address, poll] : polls_) {
+      if (!poll.place) continue;
       const auto& statics = run().build.variables.statics;
-      const auto variable = std::ranges::find(statics, poll.place.variable->name, &image::StaticVariable::name);
+      const auto variable = std::ranges::find(statics, poll.place->variable->name, &image::StaticVariable::name);
       if (variable == statics.end() || variable->pieces.size() != 1) continue;
       uint64_t value = 0;
-      run().simulator.machine().memory.peek(GuestAddress{variable->pieces.front().displacement + poll.place.offset},
+      run().simulator.machine().memory.peek(GuestAddress{variable->pieces.front().displacement + poll.place->offset},
                                             {reinterpret_cast<uint8_t*>(&value), poll.load.size});
       holds &= poll.value == PortableValue(run(), value);
     }
@@ -148,9 +155,11 @@ void findLostWaits(const Comparison& comparison, Pass& pass) {
     comparison.run(
         {.probes = {{{&change}, {&condition}}}, .packets = {{change.end(), interrupt.candidate.retired + 1}}});
     // Another task may simply have got further in the candidate, and have ended the wait there.
-    if (!change.isByHandler && !condition.holds) continue;
+    const auto global =
+        std::ranges::find_if(ours.polls, [](const auto& poll) { return poll.second.place.has_value(); });
+    if (!change.isByHandler && (!condition.holds || global == ours.polls.end())) continue;
     const Poll* changed = change.changed;
-    const Poll& poll = changed != nullptr ? *changed : ours.polls.begin()->second;
+    const Poll& poll = changed != nullptr ? *changed : global->second;
     if ((changed == nullptr && !theirs.goesOn && !ended) || !reported.insert(poll.load.pc).second) continue;
     const auto spin = std::ranges::find_if(pass.report.findings, isSpin);
     if (neverLooks && spin != pass.report.findings.end()) {

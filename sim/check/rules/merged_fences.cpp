@@ -8,12 +8,14 @@
 
 // Two fences between the same two effects may become one, but not if a plain access lies between them:
 //   fence();  data = 1;  fence();
-// So where the candidate has other fences than the reference, both run again with their plain accesses in view.
+// Nor may an access cross one. So both builds run the first few gaps with fences again, with plain accesses in view.
 namespace stickler::check {
 namespace {
 
 /// Of the reference's, in all gaps together.
 constexpr uint64_t kMostGapPackets = 2'000'000;
+/// Of one in which both builds have the same fences.
+constexpr uint64_t kLongestUndoubtedGap = 10'000;
 constexpr size_t kMostGapFences = 1024;
 
 /// A plain access as both builds know it: by variable and offset, or on the heap by line.
@@ -95,13 +97,13 @@ struct FencedPlace {
 };
 
 /// Those of the accesses that both builds make, and of the gap's two ends, each with a phrase.
-std::map<FencedPlace, std::string> matchAccesses(const GapLog& ours, const GapLog& theirs) {
+std::map<FencedPlace, std::string> matchAccesses(const GapLog& ours, const GapLog& theirs, bool withHeap) {
   std::map<FencedPlace, std::string> places{
-      {{0, 0, kReadsAndWrites}, "earlier accesses"},
-      {{ours.fences.size(), theirs.fences.size(), kReadsAndWrites}, "later accesses"}};
+      {{0, 0, ir::Synchronisation::kEverything}, "earlier accesses"},
+      {{ours.fences.size(), theirs.fences.size(), ir::Synchronisation::kEverything}, "later accesses"}};
   for (const auto& [access, mine] : ours.accesses) {
     const auto found = theirs.accesses.find(access);
-    if (found == theirs.accesses.end()) continue;
+    if (found == theirs.accesses.end() || (access.variable.empty() && !withHeap)) continue;
     const std::vector<size_t>& other = found->second;
     // If some of them were optimised away, nothing tells which.
     const bool areAllAlike = mine.front() == mine.back() && other.front() == other.back();
@@ -131,8 +133,9 @@ struct LostOrder {
 };
 
 /// The nearest two accesses that only the reference orders.
-std::optional<LostOrder> findLostOrder(const GapLog& ours, const GapLog& theirs) {
-  const std::map<FencedPlace, std::string> places = matchAccesses(ours, theirs);
+std::optional<LostOrder> findLostOrder(const GapLog& ours, const GapLog& theirs, bool hasOtherFences) {
+  // A block that has not escaped may cross a fence.
+  const std::map<FencedPlace, std::string> places = matchAccesses(ours, theirs, hasOtherFences);
   std::optional<LostOrder> nearest;
   size_t distance = SIZE_MAX;
   for (auto earlier = places.begin(); earlier != places.end(); ++earlier) {
@@ -151,21 +154,36 @@ std::optional<LostOrder> findLostOrder(const GapLog& ours, const GapLog& theirs)
   return nearest;
 }
 
+Finding describeLostOrder(const Build& reference, const FenceGap& gap, const LostOrder& lost) {
+  // With the fences intact it may be an asm statement that never promised to hold plain accesses.
+  return {.kind = FindingKind::Weakened,
+          .severity = gap.hasOtherFences ? Severity::Error : Severity::Warning,
+          .subject = "fence",
+          .message = fmt::format("nothing orders {} before {} any more, as `{}` did", lost.earlier, lost.later,
+                                 spell(lost.fence.orderings)),
+          .help = gap.hasOtherFences
+                      ? ""
+                      : "an access has crossed the fence; in an asm statement, that needs a \"memory\" clobber",
+          .reference = plainSite(reference, lost.fence.firstPc),
+          .position = gap.position};
+}
+
 }  // namespace
 
 void findUnorderedAccesses(const Comparison& comparison, Pass& pass) {
   std::set<std::string> unchecked;
-  const auto passOver = [&] {
-    unchecked.emplace("fences that may have been merged, in a long stretch with no effect");
+  const auto passOver = [&](const FenceGap& gap) {
+    if (gap.hasOtherFences) unchecked.emplace("fences that may have been merged, in a long stretch with no effect");
   };
   std::vector<FenceGap> gaps;
   uint64_t packets = 0;
-  for (const FenceGap& gap : pass.doubtfulGaps) {
+  for (const FenceGap& gap : pass.fenceGaps) {
     const FenceGap::Side& side = gap.sides[raw(Role::Reference)];
-    if (side.end - side.start > kMostGapPackets - packets) {
-      passOver();
+    const uint64_t most = gap.hasOtherFences ? kMostGapPackets - packets : kLongestUndoubtedGap;
+    if (side.end - side.start > most) {
+      passOver(gap);
     } else {
-      packets += side.end - side.start;
+      packets += gap.hasOtherFences ? side.end - side.start : 0;
       gaps.push_back(gap);
     }
   }
@@ -177,24 +195,16 @@ void findUnorderedAccesses(const Comparison& comparison, Pass& pass) {
   for (size_t index = 0; index < gaps.size(); ++index) {
     const GapLog mine = ours.take(index), other = theirs.take(index);
     if (std::max(mine.fences.size(), other.fences.size()) > kMostGapFences) {
-      passOver();
+      passOver(gaps[index]);
       continue;
     }
-    const std::optional<LostOrder> lost = findLostOrder(mine, other);
+    const std::optional<LostOrder> lost = findLostOrder(mine, other, gaps[index].hasOtherFences);
     if (!lost || !reported.insert(lost->fence.firstPc).second) continue;
     if (std::optional<std::string> doubt = orders.doubtAbout(lost->orderings, lost->fence.firstPc)) {
       unchecked.insert(std::move(*doubt));
       continue;
     }
-    pass.report.findings.push_back({
-        .kind = FindingKind::Weakened,
-        .severity = Severity::Error,
-        .subject = "fence",
-        .message = fmt::format("nothing orders {} before {} any more, as `{}` did", lost->earlier, lost->later,
-                               spell(lost->fence.orderings)),
-        .reference = plainSite(orders.reference, lost->fence.firstPc),
-        .position = gaps[index].position,
-    });
+    pass.report.findings.push_back(describeLostOrder(orders.reference, gaps[index], *lost));
   }
   for (const std::string& line : unchecked) {
     if (std::ranges::count(pass.report.unchecked, line) == 0) pass.report.unchecked.push_back(line);

@@ -13,6 +13,11 @@ std::string_view sectionAt(const std::vector<image::Section>& sections, GuestAdd
   return found != sections.end() ? std::string_view(found->name) : std::string_view();
 }
 
+/// Such a section only keeps code together, to pack it or to discard it after start-up.
+bool isMereGrouping(std::string_view section) {
+  return section.starts_with(".text") || section == ".init.text" || section == ".exit.text";
+}
+
 }  // namespace
 
 void findMisplaced(const Comparison& comparison, Pass& pass) {
@@ -23,7 +28,7 @@ void findMisplaced(const Comparison& comparison, Pass& pass) {
   std::set<std::string> reported;
   for (const auto& [mine, other] : pass.sites) {
     const std::string_view wanted = sectionAt(ours, mine.pc), given = sectionAt(theirs, other.pc);
-    if (wanted.empty() || given.empty() || wanted == given || wanted == usual || wanted.starts_with(".text")) continue;
+    if (wanted.empty() || given.empty() || wanted == given || wanted == usual || isMereGrouping(wanted)) continue;
     const std::string& function = reference.debug.framesAt(mine.pc).back().function;
     if (!reported.insert(function).second) continue;
     pass.report.findings.push_back({
@@ -36,6 +41,9 @@ void findMisplaced(const Comparison& comparison, Pass& pass) {
         .reference = plainSite(reference, mine.pc),
         .candidate = plainSite(comparison.candidate, other.pc),
     });
+    if (comparison.candidate.debug.framesAt(other.pc).size() <= reference.debug.framesAt(mine.pc).size()) continue;
+    pass.report.findings.back().blame = Blame::Source;
+    pass.report.findings.back().blameReason = "the function was inlined, and nothing forbids that";
   }
 }
 

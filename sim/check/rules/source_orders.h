@@ -13,8 +13,10 @@ struct SourceOrders {
   /// Null if there is no source.
   const SourceFacts* facts = nullptr;
 
-  /// The line of the reference's pc has atomic builtins, and each has a constant order that is at least this one.
-  bool allAre(std::memory_order least, GuestAddress pc) const;
+  /// Those of the builtins on the line of the reference's pc.
+  MemoryOrders at(GuestAddress pc) const;
+  /// It has some, each is at least this one, and the candidate's architecture does not give that for free.
+  bool needsFenceFor(std::memory_order least, GuestAddress pc) const;
   /// Why the source may not ask for these orderings, though the reference has them at this pc. For `unchecked`.
   std::optional<std::string> doubtAbout(Orderings orderings, GuestAddress pc) const;
 };

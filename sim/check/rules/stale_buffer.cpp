@@ -137,15 +137,15 @@ std::optional<StaleByte> firstStaleByte(const Kick& kick, const SetBytes* setByt
   return std::nullopt;
 }
 
-/// A write of another value each time is data, unless it rings the bell for a list of descriptors.
+/// A write of another value each time is data, unless it is waited for, or rings the bell for descriptors.
 bool carriesData(const Handover& handover, const Kick& kick) {
   const auto hasOtherValue = [&](const Kick& other) {
     return other.write[0].offset == kick.write[0].offset && other.write[0].value != kick.write[0].value &&
            isSameSite(other.write[0], kick.write[0]);
   };
-  return kick.buffers.size() == 1 && std::ranges::any_of(handover.transfers, [&](const Transfer& transfer) {
-           return std::ranges::any_of(transfer, hasOtherValue);
-         });
+  return kick.buffers.size() == 1 && !kick.isAwaited &&
+         std::ranges::any_of(handover.transfers,
+                             [&](const Transfer& transfer) { return std::ranges::any_of(transfer, hasOtherValue); });
 }
 
 /// Any of its writes may start it, so a transfer is stale only if it is so at each for which the reference was ready.

@@ -35,7 +35,7 @@ bool remainsOnStack(LiveRun& run, const Bytes& secret) {
   return false;
 }
 
-/// Finds the reference's locals that are filled, then cleared by one expression, and left so until their function
+/// Finds the reference's locals that are filled, then cleared whole or array by array, and left so until their function
 /// returns.
 class WipeProbe final : public Probe {
  public:
@@ -76,7 +76,8 @@ class WipeProbe final : public Probe {
     Wipe wipe;
     GuestAddress address{};
     Bytes now;
-    std::set<std::pair<uint32_t, uint32_t>> clearingPlaces;
+    /// How many bytes each line and column has cleared.
+    std::map<std::pair<uint32_t, uint32_t>, ptrdiff_t> clearingPlaces;
   };
   struct Call {
     /// Where the running expression began.
@@ -104,7 +105,7 @@ class WipeProbe final : public Probe {
     const Bytes before = object.now;
     if (!run().simulator.machine().memory.peek(object.address, object.now) || object.now == before) return;
     if (onlyClears(before, object.now)) {
-      object.clearingPlaces.emplace(place.line, place.column);
+      object.clearingPlaces[{place.line, place.column}] += countSet(before) - countSet(object.now);
       object.wipe.pc = pc;
     } else {
       object.wipe.secret = object.now;
@@ -115,8 +116,12 @@ class WipeProbe final : public Probe {
   void judge(const Object& object) {
     const Wipe& wipe = object.wipe;
     const auto isSame = [&](const Wipe& other) { return other.variable == wipe.variable; };
-    if (object.clearingPlaces.size() == 1 && countSet(object.now) == 0 && countSet(wipe.secret) >= kLeastSecret &&
-        std::ranges::none_of(wipes, isSame) && !remainsOnStack(run(), wipe.secret))
+    // To reset scalars one by one is no wipe.
+    const auto clearsArray = [](const auto& place) { return place.second > std::ptrdiff_t{sizeof(uint64_t)}; };
+    const auto& places = object.clearingPlaces;
+    if ((places.size() == 1 || (!places.empty() && std::ranges::all_of(places, clearsArray))) &&
+        countSet(object.now) == 0 && countSet(wipe.secret) >= kLeastSecret && std::ranges::none_of(wipes, isSame) &&
+        !remainsOnStack(run(), wipe.secret))
       wipes.push_back(wipe);
   }
 

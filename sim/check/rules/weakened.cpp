@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "check/rules/rules.h"
 
 namespace stickler::check {
 namespace {
 
-constexpr size_t kMostDoubtfulGaps = 64;
+/// How many gaps get a second look: those with other fences, and those with the same ones early in the run.
+constexpr size_t kMostDoubtfulGaps = 64, kMostUndoubtedGaps = 32;
+constexpr uint64_t kEarlyPackets = 2'000'000;
 
 // An instruction's .aq or .rl counts as a fence beside it. If the other build has the bit too, neither does, so that
 // it cannot make up for a fence.
@@ -33,7 +33,7 @@ Finding describeLostAtomic(const Evidence& evidence, const Sighting& ours) {
 
 void OrderingRule::seeUnpaired(const Effect& effect, Role role) {
   (role == Role::Reference ? wanted_ : given_).append(effect.fences);
-  isExcused_ |= role == Role::Reference && effect.isAtomic();
+  if (role == Role::Reference && effect.isAtomic()) droppedLines_.insert(evidence_.referenceLocator.lineOf(effect));
 }
 
 std::optional<Finding> OrderingRule::judge(const Effect& ours, const Effect& theirs) {
@@ -62,7 +62,9 @@ void OrderingRule::openGap(const Effect& ours, const Effect& theirs) {
   wanted_ = Fences::of(extraAcquire(ours, theirs, kAcquire), ours.pc);
   given_ = Fences::of(extraAcquire(theirs, ours, kMemoryOrderings), theirs.pc);
   gap_.sides = {{{.start = ours.retired, .opening = wanted_}, {.start = theirs.retired, .opening = given_}}};
-  acquirer_ = wanted_.orderings != 0 ? std::optional(ours) : std::nullopt;
+  const bool isNewLoad = ours.label == image::Label::Atomic && ours.kind == Effect::Kind::Read &&
+                         !ours.isAtomicInstruction && !theirs.acquires && heldToSource_.insert(theirs.pc).second;
+  acquirer_ = wanted_.orderings != 0 || isNewLoad ? std::optional(ours) : std::nullopt;
 }
 
 std::optional<Finding> OrderingRule::closeGap(const Effect& ours, const Effect& theirs, bool isEnd) {
@@ -76,12 +78,16 @@ std::optional<Finding> OrderingRule::closeGap(const Effect& ours, const Effect& 
   const bool isInterrupt = ours.kind == Effect::Kind::Interrupt;
   const bool wasInterrupted = isInterrupted_ && (!ours.inHandler || isInterrupt);
   isInterrupted_ &= ours.inHandler || isInterrupt;
-  if (std::exchange(isExcused_, false) || wasInterrupted) return std::nullopt;
-
+  const std::set<uint64_t> dropped = std::exchange(droppedLines_, {});
   const Orderings lost = wanted_.orderings & ~given_.orderings;
+  const auto isDropped = [&](GuestAddress pc) {
+    return dropped.contains(evidence_.referenceLocator.lineOf({.pc = pc})) || dropped.contains(0);
+  };
+  if (wasInterrupted || (!dropped.empty() && (lost == 0 || isDropped(wanted_.placeOf(lost))))) return std::nullopt;
+
   if (lost == 0) {
-    if (wanted_.orderings != 0 && wanted_.digest != given_.digest) doubtGap(wanted_, given_);
-    return std::nullopt;
+    if (wanted_.orderings != 0) keepGap();
+    return acquirer_ ? findUnacquired(*acquirer_, ours) : std::nullopt;
   }
   if ((lost & mine.opening.orderings) != 0 && acquirer_)
     return describeAtomic(*acquirer_, "has lost its acquire ordering");
@@ -98,11 +104,23 @@ std::optional<Finding> OrderingRule::closeGap(const Effect& ours, const Effect& 
                   fmt::format("`{}`{} {}", before, isEnd ? "" : " before the " + evidence_.phrase(ours), fate));
 }
 
-void OrderingRule::doubtGap(const Fences& wanted, const Fences& given) {
-  if (!doubted_.insert({wanted.firstPc, wanted.strongestPc, given.firstPc, given.strongestPc}).second) return;
+void OrderingRule::keepGap() {
+  gap_.hasOtherFences = wanted_.digest != given_.digest;
   gap_.position = evidence_.reference.position();
-  if (doubtfulGaps.size() < kMostDoubtfulGaps) return doubtfulGaps.push_back(gap_);
-  unchecked.insert(fmt::format("fences that may have been merged, after the first {} places", kMostDoubtfulGaps));
+  const bool isWorthLook = gaps.size() - gapsWithOtherFences_ < kMostUndoubtedGaps &&
+                           gap_.sides[raw(Role::Reference)].end < kEarlyPackets && evidence_.watchlist.comparesAtomics;
+  if ((!gap_.hasOtherFences && !isWorthLook) ||
+      !seenGaps_
+           .insert({wanted_.firstPc, wanted_.strongestPc, given_.firstPc,
+                    gap_.hasOtherFences ? given_.strongestPc : GuestAddress{}})
+           .second)
+    return;
+  if (gap_.hasOtherFences && gapsWithOtherFences_ == kMostDoubtfulGaps) {
+    unchecked.insert(fmt::format("fences that may have been merged, after the first {} places", kMostDoubtfulGaps));
+    return;
+  }
+  gapsWithOtherFences_ += gap_.hasOtherFences ? 1 : 0;
+  gaps.push_back(gap_);
 }
 
 std::optional<Finding> OrderingRule::findSplitUpdate(const Effect& ours, const Effect& theirs) {
@@ -114,26 +132,35 @@ std::optional<Finding> OrderingRule::findSplitUpdate(const Effect& ours, const E
   return describeAtomic(ours, "is no longer atomic");
 }
 
-// An order can be lost at every level, so an update is held to its source too. GCC 12 emits no fence for this:
+// An order can be lost at every level, so an access is held to its source too. GCC 12 emits no fence for this:
 //   __atomic_compare_exchange_n(&lock, &expected, 1, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 std::optional<Finding> OrderingRule::findUnreleased(const Effect& ours, const Effect& theirs, Orderings before) {
   const bool isReleased = theirs.releases || (before & kRelease) == kRelease;
   const bool wasReleased = std::exchange(hasReleasedRead_, isReleased && ours.kind == Effect::Kind::Read);
-  if (!ours.isAtomicInstruction || ours.kind != Effect::Kind::Write || !updates_.insert(theirs.pc).second)
+  if (!ours.isAtomic() || ours.kind != Effect::Kind::Write || !heldToSource_.insert(theirs.pc).second)
     return std::nullopt;
   // A handler's first effect takes the fences before it with it.
-  if (isReleased || wasReleased || ours.releases || theirs.followsInterrupt ||
-      std::ranges::count(orders_->candidate.program->features, "+ztso") != 0 ||
-      !orders_->allAre(std::memory_order::release, ours.pc))
+  if (isReleased || (wasReleased && ours.isAtomicInstruction) || ours.releases || theirs.followsInterrupt ||
+      !orders_->needsFenceFor(std::memory_order::release, ours.pc))
     return std::nullopt;
   std::optional<Finding> finding = describeAtomic(ours, "has its release ordering in neither build");
-  if (!finding) return std::nullopt;
-  // Both builds act alike, and on one hart rightly.
+  if (!finding || !ours.isAtomicInstruction) return finding;
+  // Programs rely on this in every build of that compiler, and on one hart rightly.
   finding->severity = Severity::Warning;
   finding->help = "it matters between harts; a release fence before the update makes up for it";
   finding->blame = Blame::Compiler;
   finding->blameReason = "the source asks for that order";
   return finding;
+}
+
+std::optional<Finding> OrderingRule::findUnacquired(const Effect& load, const Effect& next) {
+  // A loop of compare-and-swaps starts with a relaxed load, whatever its order.
+  const Locator& locator = evidence_.referenceLocator;
+  const bool startsUpdate = next.isAtomicInstruction && locator.lineOf(next) == locator.lineOf(load);
+  if ((given_.orderings & kAcquire) == kAcquire || startsUpdate ||
+      !orders_->needsFenceFor(std::memory_order::acquire, load.pc))
+    return std::nullopt;
+  return describeAtomic(load, "has its acquire ordering in neither build");
 }
 
 std::optional<Finding> OrderingRule::describeAtomic(const Effect& ours, std::string_view what) {

@@ -18,7 +18,8 @@ class OrderingRule {
   std::optional<Finding> seePair(const Effect& ours, const Effect& theirs) {
     const bool hasFences =
         (ours.fences.orderings | theirs.fences.orderings | wanted_.orderings | given_.orderings) != 0;
-    if (hasFences || ours.isAtomic() || isExcused_ || isInterrupted_ || ours.kind == Effect::Kind::Interrupt)
+    if (hasFences || ours.isAtomic() || acquirer_ || !droppedLines_.empty() || isInterrupted_ ||
+        ours.kind == Effect::Kind::Interrupt)
       return judge(ours, theirs);
     gap_.sides[raw(Role::Reference)].start = ours.retired;
     gap_.sides[raw(Role::Candidate)].start = theirs.retired;
@@ -29,16 +30,17 @@ class OrderingRule {
   std::optional<Finding> seeEnd(const Effect& ours, const Effect& theirs);
 
   std::set<std::string> unchecked;
-  /// The first of each kind in which the candidate orders as much, but with other fences.
-  std::vector<FenceGap> doubtfulGaps;
+  /// The first of each kind in which the candidate orders as much, for a look at their plain accesses.
+  std::vector<FenceGap> gaps;
 
  private:
   std::optional<Finding> judge(const Effect& ours, const Effect& theirs);
   void openGap(const Effect& ours, const Effect& theirs);
   std::optional<Finding> closeGap(const Effect& ours, const Effect& theirs, bool isEnd);
-  void doubtGap(const Fences& wanted, const Fences& given);
+  void keepGap();
   std::optional<Finding> findSplitUpdate(const Effect& ours, const Effect& theirs);
   std::optional<Finding> findUnreleased(const Effect& ours, const Effect& theirs, Orderings before);
+  std::optional<Finding> findUnacquired(const Effect& load, const Effect& next);
   /// `what` follows "the atomic access to NAME".
   std::optional<Finding> describeAtomic(const Effect& ours, std::string_view what);
   /// Nothing, but a line in `unchecked`, if the source may not ask for those orderings.
@@ -49,20 +51,21 @@ class OrderingRule {
   /// Since the last pair.
   FenceGap gap_;
   Fences wanted_, given_;
-  /// The last pair's access, if only the reference's acquires.
+  /// The last pair's access, if the candidate may owe it a fence.
   std::optional<Effect> acquirer_;
-  /// The fences may belong to an atomic access that the candidate was free to drop.
-  bool isExcused_ = false;
+  /// The lines of atomic accesses that the candidate was free to drop, and their fences with them.
+  std::set<uint64_t> droppedLines_;
   /// An interrupt has come since, which the candidate may have had on the other side of a fence.
   bool isInterrupted_ = false;
   /// The last pair was the read of an atomic update, which the candidate makes with a mere load.
   bool hasSplitRead_ = false;
   /// The last pair was a read, and what came before it is released.
   bool hasReleasedRead_ = false;
-  /// The candidate's updates that have been held to their source.
-  std::set<GuestAddress> updates_;
+  /// The candidate's accesses whose order has been looked up.
+  std::set<GuestAddress> heldToSource_;
   /// By the places of each build's first and strongest fence.
-  std::set<std::array<GuestAddress, 4>> doubted_;
+  std::set<std::array<GuestAddress, 4>> seenGaps_;
+  size_t gapsWithOtherFences_ = 0;
 };
 
 }  // namespace stickler::check

@@ -60,10 +60,16 @@ bool CallSampler::enter(const Routine& routine) {
   return true;
 }
 
-std::optional<Activation> CallSampler::take(Sample& sample) {
-  auto found = std::ranges::find(sample.open, context_.stackPointer(), &Activation::stackPointer);
+std::optional<Activation> CallSampler::take(Sample& sample, bool hasFrame) {
+  // Each thread may have a call under way, and this one's frame ends nearest above the stack pointer.
+  const auto height = [&](const Activation& call) { return call.stackPointer - context_.stackPointer(); };
+  auto found = hasFrame ? std::ranges::min_element(sample.open, {}, height)
+                        : std::ranges::find(sample.open, context_.stackPointer(), &Activation::stackPointer);
+  if (hasFrame && found != sample.open.end() && found->stackSwitches != context_.stackSwitches &&
+      found->stackPointer != context_.stackPointer())
+    return std::nullopt;
   if (found == sample.open.end()) {
-    // Either the stack pointer is wrong, or millicode is about to put it right.
+    // The stack pointer is wrong.
     if (sample.open.empty() || sample.open.back().stackSwitches != context_.stackSwitches) return std::nullopt;
     --found;
   }
@@ -82,11 +88,12 @@ bool CallSampler::leave(const ir::Packet& packet, const Routine& routine) {
   const bool isCall = has(packet, ExitKind::Call);
   if (!isReturn && (next == nullptr || isCall || (!next->isMillicode && next->entry() != target))) return true;
 
-  std::optional<Activation> activation = routine.isMillicode ? inMillicode_ : take(samples_.at(&routine));
+  const bool toMillicode = next != nullptr && next->isMillicode;
+  std::optional<Activation> activation = routine.isMillicode ? inMillicode_ : take(samples_.at(&routine), toMillicode);
   forgetMillicode();
   if (!activation) return true;
   if (!routine.isMillicode) activation->exit = packet.pc;
-  if (next != nullptr && next->isMillicode) {
+  if (toMillicode) {
     inMillicode_ = std::move(activation);
     millicodeGate_ = 1;
   } else {

@@ -35,7 +35,7 @@ class CallSampler {
   bool mayLeave(const ir::Packet& packet, const Routine& routine) const;
   bool hasNoFrame(GuestAddress pc) const;
   static bool spendHook(Sample& sample);
-  std::optional<Activation> take(Sample& sample);
+  std::optional<Activation> take(Sample& sample, bool hasFrame);
   void finish(Activation activation, const ir::Packet& packet, bool isReturn);
   void forgetMillicode();
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "check/effect_stream.h"
 #include "support/files.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -75,8 +76,14 @@ bool isSanitizerTrap(const ir::Trap& trap) {
          (trap.cause == ir::TrapCause::IllegalInstruction && (trap.value == 0 || trap.value == kUnimp));
 }
 
+struct UndefinedBehaviour {
+  image::SourceFrame place;
+  /// How many effects come before it.
+  uint64_t position = 0;
+};
+
 /// Where the unoptimised program first does something undefined, by the compiler's own sanitizer.
-std::optional<image::SourceFrame> findUndefinedBehaviour(const Job& job, const check::Report& report) {
+std::optional<UndefinedBehaviour> findUndefinedBehaviour(const Job& job, const check::Report& report) {
   const TemporaryFolder folder;
   BuildOptions options = job.build;
   // Both compilers know these spellings. Devices lie at any address, and have no alignment or size of their own.
@@ -91,16 +98,21 @@ std::optional<image::SourceFrame> findUndefinedBehaviour(const Job& job, const c
   settings.captureOutput = settings.privateFiles = true;
   if (!settings.input) settings.input = std::make_shared<host::SharedInput>("");
   run::Simulator simulator(program, settings);
+  uint64_t effects = 0;
+  std::map<GuestAddress, uint64_t> faults;
+  const check::EffectStream stream(simulator, job.compare.watchedSymbols, [&](const check::Effect& effect) {
+    if (effect.isFault()) faults.try_emplace(effect.pc, effects);
+    effects += effect.optional ? 0 : 1;
+  });
   run::Outcome outcome = simulator.run(kSanitizerPackets + kSanitizerFactor * report.referenceCounters.instructions);
   outcome = simulator.openFault().value_or(outcome);
   if (outcome.kind != run::Outcome::Kind::Trapped || report.coverage.stopped == "unfinished" ||
       !isSanitizerTrap(outcome.trap))
     return std::nullopt;
-  const image::DebugInfo debug(*program);
-  const auto& frames = debug.framesAt(outcome.trap.pc);
+  const auto& frames = stream.framesAt(outcome.trap.pc);
   // clang names the check in a frame of its own.
   const auto frame = std::ranges::find_if(frames, [](const image::SourceFrame& each) { return each.line != 0; });
-  return frame != frames.end() ? *frame : frames.back();
+  return UndefinedBehaviour{frame != frames.end() ? *frame : frames.back(), faults[outcome.trap.pc]};
 }
 
 void blameSource(Finding& finding, std::string reason) {
@@ -114,12 +126,16 @@ void trySanitizer(const Job& job, check::Report& report) {
     return isOpen(finding) &&
            (isWrongResult(finding) || finding.kind == FindingKind::Elided || finding.kind == FindingKind::Inserted);
   };
-  const auto place =
+  const auto undefined =
       std::ranges::any_of(report.findings, mayFollow) ? findUndefinedBehaviour(job, report) : std::nullopt;
+  if (!undefined) return;
+  const image::SourceFrame& place = undefined->place;
   for (Finding& finding : report.findings) {
-    if (!place || !mayFollow(finding) || (!isWrongResult(finding) && !isIn(finding, place->function))) continue;
+    const bool follows =
+        isWrongResult(finding) ? finding.position >= undefined->position : isIn(finding, place.function);
+    if (!mayFollow(finding) || !follows) continue;
     blameSource(finding, fmt::format("the program's behaviour is undefined in {}{}: a sanitizer build traps there",
-                                     place->function, place->line != 0 ? " (" + place->position() + ")" : ""));
+                                     place.function, place.line != 0 ? " (" + place.position() + ")" : ""));
   }
 }
 

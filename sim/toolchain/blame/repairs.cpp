@@ -219,6 +219,7 @@ class Surveyor {
     };
     for (const StringRef word : words) {
       if (kRegister.match(word)) addUnnamed(word);
+      if (word == "call" && !StringRef(assembly.code).contains('{')) addUnnamed("ra");
     }
     const auto isMemory = [](const auto& operand) { return operand.constraint.find('m') != std::string::npos; };
     if (kAddress.match(assembly.code) && std::ranges::none_of(assembly.inputs, isMemory) &&

@@ -17,7 +17,9 @@ using llvm::StringRef;
 Label labelOfMemory(StringRef memory) {
   if (!memory.starts_with("/v")) return Label::Plain;
   // The attributes are "[alias-set expression+offset Ssize Aalignment]".
-  const StringRef attributes = memory.split(") [").second;
+  StringRef attributes = memory.split(") [").second;
+  // A symbol in the address has brackets of its own.
+  while (attributes.starts_with("flags ")) attributes = attributes.split(") [").second;
   if (attributes.starts_with("-1 ")) return Label::Atomic;
   // Two merged accesses lose their expression, and a temporary for a volatile struct's value has a number for a name.
   const StringRef expression = attributes.split(' ').second;

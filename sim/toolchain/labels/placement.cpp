@@ -27,10 +27,11 @@ std::vector<LinkedAccess> accessesIn(AddressRange code, const isa::CodeReader& r
     if (check::has(packet, ir::Opcode::System) && !isControlTransfer && !check::has(packet, ir::Opcode::TrapIf))
       labels.packets[packet.pc].usesSystem = true;
     for (const bool isStore : {false, true}) {
-      const auto scalars =
-          std::ranges::count(packet.ops, isStore ? ir::Opcode::Store : ir::Opcode::Load, &ir::Op::opcode);
+      const auto count =
+          std::ranges::count(packet.ops, isStore ? ir::Opcode::Store : ir::Opcode::Load, &ir::Op::opcode) +
+          (check::has(packet, isStore ? ir::Opcode::VectorStore : ir::Opcode::VectorLoad) ? 1 : 0);
       if (check::accessesMemory(packet, isStore))
-        accesses.push_back({packet.pc, isStore, packet.instructions.size() > 1 ? static_cast<uint32_t>(scalars) : 1});
+        accesses.push_back({packet.pc, isStore, packet.instructions.size() > 1 ? static_cast<uint32_t>(count) : 1});
     }
   });
   return accesses;

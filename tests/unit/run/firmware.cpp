@@ -225,6 +225,7 @@ TEST_CASE("a program that can never go on is stopped") {
       {"1: lw a0, flag; beqz a0, 1b; .data; flag: .word 0; .size flag, 4", 124, "endless poll of 'flag'"},
       {withHandler + "j .", 124, "error: load from unmapped address 0x0"},
       {withHandler + "mret", 139, "again and again"},
+      {withHandler + "addi a1, a1, 1; mret", 139, "again and again"},
       {withHandler + "addi a1, a1, -16; sd a0, 0(a1)", 139, "again and again"},
   };
   for (const auto& each : kCases) {
