@@ -70,6 +70,16 @@ TEST_CASE("a campaign resumes after a message that is not UTF-8") {
   CHECK(Campaign(workspace.path(), {}).groups().at("compile-error").fault.message == "caf\uFFFD");
 }
 
+TEST_CASE("what shares a Hexagon packet with a volatile access is not taken for one") {
+  // A store to a slot that another local has had, and HVX loads that have no memory operand or overshoot an array.
+  for (const char* seed : {"300167", "300239", "300266"}) {
+    const test::Workspace workspace;
+    const test::Result result = stickler(
+        {"fuzz", "--cc", "clang-22", "--target", "hexagon", "--seed", seed, "--count", "1", "--out", "one"}, {}, workspace.path());
+    CHECK_MESSAGE(contains(result.out, "1 clean"), result.out);
+  }
+}
+
 TEST_CASE("merged shards and a resumed campaign have the same results") {
   const test::Workspace workspace;
   const auto fuzz = [&](const Flags& arguments) { return stickler(Flags{"fuzz"} + arguments, {}, workspace.path()); };
