@@ -20,7 +20,7 @@ int buildCommand(CommandLine& line) {
   refuseToReplaceAnyInput(output, InputKind::Program);
 
   const TemporaryFolder folder;
-  const toolchain::Build build = toolchain::buildCandidate(options, folder.path());
+  const toolchain::BuildResult build = toolchain::buildCandidate(options, folder.path());
   fmt::print(stderr, "{}", build.diagnostics);
   writeFile(output, readFile(build.elf));
   if (fs::is_regular_file(output)) fs::permissions(output, fs::status(build.elf).permissions());

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using toolchain::Campaign;
 using toolchain::Flags;
-using toolchain::Outcome;
+using toolchain::SeedOutcome;
 
 constexpr uint64_t kMaximumCount = 100'000'000;
 

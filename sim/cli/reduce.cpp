@@ -39,7 +39,7 @@ std::map<fs::path, fs::path> planOutputs(const toolchain::BuildOptions& options,
   if (error) throw UserError(fmt::format("cannot make the folder {}: {}", output.string(), error.message()));
   std::map<fs::path, fs::path> outputs;
   std::map<fs::path, unsigned> namesakes;
-  for (const toolchain::Unit& unit : project.units) {
+  for (const toolchain::TranslationUnit& unit : project.units) {
     const unsigned number = ++namesakes[unit.source.filename()];
     const std::string name =
         fmt::format("{}{}.reduced{}", unit.source.stem().string(), number > 1 ? fmt::format("-{}", number) : "",

@@ -31,23 +31,23 @@ bool isNear(uint64_t stackPointer, uint64_t other) {
 
 }  // namespace
 
-CallStack::CallStack(run::Simulator& simulator, Listener& listener)
+ShadowStack::ShadowStack(run::Simulator& simulator, Listener& listener)
     : program_(simulator.program()),
       stackPointer_(simulator.machine().state[simulator.hart().traits().stackPointer]),
       listener_(listener) {}
 
-const Function& CallStack::functionAt(GuestAddress pc) {
-  const Function*& owner = owners_[pc];
+const TracedFunction& ShadowStack::functionAt(GuestAddress pc) {
+  const TracedFunction*& owner = owners_[pc];
   if (owner == nullptr) {
     const image::Symbol* symbol = program_.symbolAt(pc);
-    const Function function{symbol != nullptr ? image::demangle(symbol->name) : "(no symbol)",
-                            symbol != nullptr ? symbol->range.base : pc, functions_.size()};
+    const TracedFunction function{symbol != nullptr ? image::demangle(symbol->name) : "(no symbol)",
+                                  symbol != nullptr ? symbol->range.base : pc, functions_.size()};
     owner = &functions_.try_emplace(symbol, function).first->second;
   }
   return *owner;
 }
 
-void CallStack::follow(const ir::Packet& packet, GuestAddress next) {
+void ShadowStack::follow(const ir::Packet& packet, GuestAddress next) {
   arriveAt(packet.pc);
   transfer_ = {kindOfTransfer(packet, next), packet.pc, packet.next(), stackPointer_};
   if (!std::ranges::any_of(packet.exits, &ir::Exit::indirect) || transfer_.kind == ExitKind::Call) return;
@@ -56,13 +56,14 @@ void CallStack::follow(const ir::Packet& packet, GuestAddress next) {
                       std::ranges::find(packet.ops, ir::Opcode::System, &ir::Op::opcode) != packet.ops.end();
 }
 
-void CallStack::trap(GuestAddress pc) {
+void ShadowStack::trap(GuestAddress pc) {
   arriveAt(pc);
   transfer_ = {ExitKind::Call, pc, pc, stackPointer_};
 }
 
 /// How many frames remain if control returns to the function with this stack pointer. 0 if it is not on this stack.
-size_t CallStack::depthOfCaller(const std::vector<Frame>& frames, const Function& function, uint64_t stackPointer) {
+size_t ShadowStack::depthOfCaller(const std::vector<Frame>& frames, const TracedFunction& function,
+                                  uint64_t stackPointer) {
   constexpr uint64_t kLargestFrame = 1U << 20;
   for (size_t depth = frames.size(); depth-- > 1;) {
     const Frame &caller = frames[depth - 1], &callee = frames[depth];
@@ -75,7 +76,7 @@ size_t CallStack::depthOfCaller(const std::vector<Frame>& frames, const Function
 }
 
 /// A return that none of this task's frames waits for, to another stack, resumes another task or starts one.
-bool CallStack::followSwitch(const Function& function) {
+bool ShadowStack::followSwitch(const TracedFunction& function) {
   constexpr size_t kMaxTasks = 1024;
   const uint64_t stackPointer = transfer_.stackPointer;
   const bool staysInFunction = !transfer_.returns && frames_.back().function == &function;
@@ -106,7 +107,7 @@ bool CallStack::followSwitch(const Function& function) {
 
 /// Assembly may close a loop with `jal`. A recursion would have moved the stack pointer before it called from here
 /// again.
-void CallStack::leaveAbandonedCall() {
+void ShadowStack::leaveAbandonedCall() {
   for (size_t depth = frames_.size(); depth-- > 1;) {
     if (frames_[depth].stackPointer != transfer_.stackPointer) return;
     if (frames_[depth].site == transfer_.site && frames_[depth].returnAddress == transfer_.returnAddress)
@@ -114,8 +115,8 @@ void CallStack::leaveAbandonedCall() {
   }
 }
 
-void CallStack::arriveAt(GuestAddress pc) {
-  const Function& function = functionAt(pc);
+void ShadowStack::arriveAt(GuestAddress pc) {
+  const TracedFunction& function = functionAt(pc);
   if (transfer_.kind == ExitKind::Call) leaveAbandonedCall();
   if (frames_.empty() || (transfer_.kind == ExitKind::Call && frames_.size() < kMaxDepth)) {
     enter({&function, transfer_.site, transfer_.returnAddress, transfer_.stackPointer});
@@ -142,12 +143,12 @@ void CallStack::arriveAt(GuestAddress pc) {
   }
 }
 
-void CallStack::enter(const Frame& frame, bool isResumed) {
+void ShadowStack::enter(const Frame& frame, bool isResumed) {
   frames_.push_back(frame);
   listener_.enter(*frame.function, frame.site, isResumed);
 }
 
-void CallStack::leaveDownTo(size_t depth) {
+void ShadowStack::leaveDownTo(size_t depth) {
   for (; frames_.size() > depth; frames_.pop_back()) listener_.leave();
 }
 

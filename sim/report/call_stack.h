@@ -11,7 +11,7 @@
 
 namespace stickler::report {
 
-struct Function {
+struct TracedFunction {
   std::string name;
   GuestAddress entry{};
   /// Functions are numbered from 0, as they are met.
@@ -20,19 +20,19 @@ struct Function {
 
 /// Follows the guest's calls from the packets that retire. It copes with tail calls, traps, `longjmp` and exceptions,
 /// so that its innermost frame is always the function that is running. Each task of an RTOS has its own frames.
-class CallStack {
+class ShadowStack {
  public:
   class Listener {
    public:
     virtual ~Listener() = default;
     /// `site` is the packet of the enclosing frame that led here. A frame is resumed when its task is.
-    virtual void enter(const Function& function, GuestAddress site, bool isResumed) = 0;
+    virtual void enter(const TracedFunction& function, GuestAddress site, bool isResumed) = 0;
     virtual void leave() = 0;
     /// Every frame has been left, and those of this task follow. Tasks are numbered from 0, as they are met.
     virtual void switchTo(size_t /*task*/) {}
   };
 
-  CallStack(run::Simulator& simulator, Listener& listener);
+  ShadowStack(run::Simulator& simulator, Listener& listener);
 
   /// Call it for every packet that retires. The listener hears first how the run got to this one.
   void follow(const ir::Packet& packet, GuestAddress next);
@@ -42,7 +42,7 @@ class CallStack {
 
  private:
   struct Frame {
-    const Function* function = nullptr;
+    const TracedFunction* function = nullptr;
     GuestAddress site{};
     GuestAddress returnAddress{};
     /// As it was at the call.
@@ -59,9 +59,9 @@ class CallStack {
     bool returns = false;
   };
 
-  static size_t depthOfCaller(const std::vector<Frame>& frames, const Function& function, uint64_t stackPointer);
-  bool followSwitch(const Function& function);
-  const Function& functionAt(GuestAddress pc);
+  static size_t depthOfCaller(const std::vector<Frame>& frames, const TracedFunction& function, uint64_t stackPointer);
+  bool followSwitch(const TracedFunction& function);
+  const TracedFunction& functionAt(GuestAddress pc);
   void leaveAbandonedCall();
   void arriveAt(GuestAddress pc);
   void enter(const Frame& frame, bool isResumed = false);
@@ -70,8 +70,8 @@ class CallStack {
   const image::Program& program_;
   const uint64_t& stackPointer_;
   Listener& listener_;
-  std::map<const image::Symbol*, Function> functions_;
-  PacketTable<const Function*> owners_;
+  std::map<const image::Symbol*, TracedFunction> functions_;
+  PacketTable<const TracedFunction*> owners_;
   std::vector<Frame> frames_;
   Transfer transfer_;
   /// The frames of each task, as they were when it last stopped running.

@@ -23,7 +23,7 @@ bool hasTrack(Event event) {
   return event == Event::Instructions || (event >= Event::Mispredictions && event <= Event::BusStalls);
 }
 
-class PerfettoTrace final : public Trace, private CallStack::Listener {
+class PerfettoTrace final : public Trace, private ShadowStack::Listener {
  public:
   PerfettoTrace(run::Simulator& simulator, const TraceOptions& options, OutputFile& file)
       : context_(simulator, options, file),
@@ -52,7 +52,7 @@ class PerfettoTrace final : public Trace, private CallStack::Listener {
 
  private:
   struct Slice {
-    const Function* function = nullptr;
+    const TracedFunction* function = nullptr;
     /// It is one of the chosen functions, or runs beneath one.
     bool chosen = false;
   };
@@ -85,7 +85,7 @@ class PerfettoTrace final : public Trace, private CallStack::Listener {
     if (now_ - sampledAt_ >= kSampleCycles) sample();
   }
 
-  void enter(const Function& function, GuestAddress /*site*/, bool /*isResumed*/) override {
+  void enter(const TracedFunction& function, GuestAddress /*site*/, bool /*isResumed*/) override {
     if (task_ == namedTasks_) {
       ++namedTasks_;
       beginEvent('M', now_) << R"(,"name":"thread_name","args":{"name":)" << quoteJson(function.name) << "}}";
@@ -150,7 +150,7 @@ class PerfettoTrace final : public Trace, private CallStack::Listener {
 
   TraceContext context_;
   const uint64_t hertz_;
-  CallStack calls_;
+  ShadowStack calls_;
   check::EffectStream effects_;
   std::optional<Hooks> hooks_;
   std::vector<Slice> slices_;

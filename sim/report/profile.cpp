@@ -59,7 +59,7 @@ void Profiler::charge(GuestAddress pc) {
   }
 }
 
-void Profiler::enter(const Function& function, GuestAddress site, bool isResumed) {
+void Profiler::enter(const TracedFunction& function, GuestAddress site, bool isResumed) {
   if (function.index >= activations_.size()) {
     activations_.resize(function.index + 1);
     profile_.functions.resize(function.index + 1);

@@ -23,17 +23,17 @@ struct Costs {
 /// Where a run spent its cycles.
 struct RunProfile {
   struct Place {
-    const Function* function = nullptr;
+    const TracedFunction* function = nullptr;
     Costs costs;
   };
   /// All the calls from one packet to one function.
   struct Arc {
-    const Function* callee = nullptr;
+    const TracedFunction* callee = nullptr;
     uint64_t calls = 0;
     Costs inclusive;
   };
   struct FunctionTotals {
-    const Function* function = nullptr;
+    const TracedFunction* function = nullptr;
     uint64_t calls = 0;
     /// With its callees, and counting a recursion once.
     uint64_t inclusiveCycles = 0;
@@ -41,7 +41,7 @@ struct RunProfile {
   /// One chain of calls. The first is the empty chain.
   struct Stack {
     size_t parent = 0;
-    const Function* function = nullptr;
+    const TracedFunction* function = nullptr;
     uint64_t cycles = 0;
   };
 
@@ -56,7 +56,7 @@ struct RunProfile {
 
 /// Counts every packet; nothing is sampled. It is the machine's observer while it lives, and its profile's functions
 /// live as long.
-class Profiler final : private machine::Observer, private CallStack::Listener {
+class Profiler final : private machine::Observer, private ShadowStack::Listener {
  public:
   explicit Profiler(run::Simulator& simulator);
   ~Profiler() override;
@@ -65,7 +65,7 @@ class Profiler final : private machine::Observer, private CallStack::Listener {
 
  private:
   struct Frame {
-    const Function* function = nullptr;
+    const TracedFunction* function = nullptr;
     /// Null for the outermost.
     RunProfile::Arc* arc = nullptr;
     size_t stack = 0;
@@ -75,13 +75,13 @@ class Profiler final : private machine::Observer, private CallStack::Listener {
   uint8_t interestIn(const ir::Packet& /*packet*/) override { return machine::kAfterPacket; }
   void afterPacket(const ir::Packet& packet) override;
   void onTrap(const ir::Trap& trap) override;
-  void enter(const Function& function, GuestAddress site, bool isResumed) override;
+  void enter(const TracedFunction& function, GuestAddress site, bool isResumed) override;
   void leave() override;
   /// Gives this packet whatever the counters have gained since the last.
   void charge(GuestAddress pc);
 
   machine::Machine& machine_;
-  CallStack calls_;
+  ShadowStack calls_;
   RunProfile profile_;
   std::vector<Frame> frames_;
   /// How many frames each function has now, by index.

@@ -250,7 +250,7 @@ std::string renderProfilePage(const SourceProfile& profile, const std::optional<
   constexpr double kBarsShare = 55;
   const double left = kBarsShare * static_cast<double>(gains) / static_cast<double>(gains + losses);
   page += fmt::format(R"(
-<table><tr><th>Function<th>Cycles{}<th style="width: {:.2f}%; padding: 0"><th style="width: {:.2f}%; padding: 0">)",
+<table><tr><th>TracedFunction<th>Cycles{}<th style="width: {:.2f}%; padding: 0"><th style="width: {:.2f}%; padding: 0">)",
                       other ? "<th>Against<th>Difference" : "", left, kBarsShare - left);
   for (const ComparedRow& row : rows) {
     page += fmt::format("\n<tr><td>{}<td>{}", escapeMarkup(row.name), row.own.cycles);

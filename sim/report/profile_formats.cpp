@@ -140,7 +140,7 @@ void writeCallgrind(const RunProfile& profile, run::Simulator& simulator, Output
   // Inlined code is charged to the line that calls it, so that tools keep a function's costs together.
   NameTable files;
   NameTable functions;
-  const Function* function = nullptr;
+  const TracedFunction* function = nullptr;
   std::string source;
   for (const auto& [pc, place] : profile.places.entries()) {
     if (std::exchange(function, place.function) != place.function) {

@@ -8,7 +8,7 @@
 
 namespace stickler::toolchain {
 
-Build buildCandidate(const BuildOptions& options, const std::filesystem::path& folder) {
+BuildResult buildCandidate(const BuildOptions& options, const std::filesystem::path& folder) {
   return Side(options, Role::Candidate, folder).build();
 }
 

@@ -43,7 +43,7 @@ struct BuildOptions {
   bool parallel = true;
 };
 
-struct Build {
+struct BuildResult {
   std::filesystem::path elf;
   /// What the tools printed: warnings, usually nothing.
   std::string diagnostics;
@@ -58,13 +58,13 @@ struct Build {
 };
 
 struct BuildPair {
-  Build reference;
-  Build candidate;
+  BuildResult reference;
+  BuildResult candidate;
   check::SourceFacts facts;
 };
 
 /// These write only inside `folder`, which must exist. A later candidate may replace an earlier one there.
-Build buildCandidate(const BuildOptions& options, const std::filesystem::path& folder);
+BuildResult buildCandidate(const BuildOptions& options, const std::filesystem::path& folder);
 BuildPair buildPair(const BuildOptions& options, const std::filesystem::path& folder);
 
 /// The user has not said how to build the reference.

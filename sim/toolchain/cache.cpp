@@ -50,7 +50,7 @@ bool isIntact(const fs::path& folder) try {
 }
 
 /// False if the place cannot be written, or another user's damaged entry is in the way.
-bool install(const fs::path& folder, const Cache::Maker& make) {
+bool install(const fs::path& folder, const FolderCache::Maker& make) {
   std::error_code error;
   fs::create_directories(folder.parent_path(), error);
   // Unlike mkdtemp, this leaves it to the umask whether others may read the entry.
@@ -73,9 +73,9 @@ bool install(const fs::path& folder, const Cache::Maker& make) {
 
 }  // namespace
 
-Cache::Cache(const fs::path& scratch) : root_(userCacheFolder()), scratch_(fs::absolute(scratch) / "cache") {}
+FolderCache::Cache(const fs::path& scratch) : root_(userCacheFolder()), scratch_(fs::absolute(scratch) / "cache") {}
 
-fs::path Cache::entry(std::string_view key, const Maker& make) const {
+fs::path FolderCache::entry(std::string_view key, const Maker& make) const {
   const std::string name = digest(fmt::format("{} {}", kChecksumFile, key));
   std::vector<fs::path> places{scratch_ / name};
   if (!root_.empty()) places.insert(places.begin(), {root_ / name, root_ / fmt::format("{}-{}", name, getuid())});
@@ -86,7 +86,7 @@ fs::path Cache::entry(std::string_view key, const Maker& make) const {
   throw UserError(fmt::format("cannot write in {}", scratch_.string()));
 }
 
-std::string Cache::text(std::string_view key, const std::function<std::string()>& make) const {
+std::string FolderCache::text(std::string_view key, const std::function<std::string()>& make) const {
   return readFile(entry(key, [&](const fs::path& folder) { writeFile(folder / "text", make()); }) / "text");
 }
 

@@ -8,12 +8,12 @@
 namespace stickler::toolchain {
 
 /// Folders that are costly to make and depend on nothing but a key: the compiled runtime, a compiler's answers.
-class Cache {
+class FolderCache {
  public:
   using Maker = std::function<void(const std::filesystem::path& folder)>;
 
   /// It lives in the user's cache folder, or in `scratch` for a user who has none to write in.
-  explicit Cache(const std::filesystem::path& scratch);
+  explicit FolderCache(const std::filesystem::path& scratch);
 
   /// An entry appears whole or not at all, so processes and threads may race for it. A damaged one is made again.
   std::filesystem::path entry(std::string_view key, const Maker& make) const;

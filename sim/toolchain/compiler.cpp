@@ -34,7 +34,7 @@ unsigned leadingNumber(std::string_view text) {
   return parseNumber(text.substr(0, text.find_first_not_of("0123456789"))).value_or(0);
 }
 
-Compiler identify(const std::string& name, const Cache& cache, TimeLimit limit) {
+Compiler identify(const std::string& name, const FolderCache& cache, TimeLimit limit) {
   const auto path = findProgram(name);
   if (!path) failMissing(name);
   Compiler compiler{.name = name, .path = *path};
@@ -55,7 +55,7 @@ Compiler identify(const std::string& name, const Cache& cache, TimeLimit limit) 
   return compiler;
 }
 
-Compiler newestClang(const Cache& cache, TimeLimit limit) {
+Compiler newestClang(const FolderCache& cache, TimeLimit limit) {
   const auto numbered = findNewest("clang");
   if (!numbered) failMissing("clang");
   Compiler newest = identify(numbered->filename(), cache, limit);
@@ -67,7 +67,7 @@ Compiler newestClang(const Cache& cache, TimeLimit limit) {
 
 }  // namespace
 
-Compiler findCompiler(const std::string& name, const Cache& cache, TimeLimit limit) {
+Compiler findCompiler(const std::string& name, const FolderCache& cache, TimeLimit limit) {
   return name.empty() ? newestClang(cache, limit) : identify(name, cache, limit);
 }
 
@@ -95,7 +95,7 @@ std::optional<fs::path> findNewest(const std::string& tool) {
   return newest ? newest : findProgram(tool);
 }
 
-Macros::Macros(const Compiler& compiler, const Flags& flags, const Cache& cache, TimeLimit limit) {
+Macros::Macros(const Compiler& compiler, const Flags& flags, const FolderCache& cache, TimeLimit limit) {
   const Command command = Flags{compiler.path} + flags + Flags{"-dM", "-E", "-x", "c", "/dev/null"};
   definitions_ =
       cache.text(compiler.identity + quoteCommand(command), [&] { return runStep(command, {.timeLimit = limit}).out; });

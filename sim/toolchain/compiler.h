@@ -25,7 +25,7 @@ struct Compiler {
 };
 
 /// An empty name means the newest clang on PATH. A missing compiler's error names its package.
-Compiler findCompiler(const std::string& name, const Cache& cache, TimeLimit limit);
+Compiler findCompiler(const std::string& name, const FolderCache& cache, TimeLimit limit);
 
 /// One of LLVM's programs, such as "ld.lld", of the same release as this clang.
 std::optional<std::filesystem::path> findCompanion(const Compiler& clang, const std::string& tool);
@@ -36,7 +36,7 @@ std::optional<std::filesystem::path> findNewest(const std::string& tool);
 /// What a compiler predefines under some flags, which tells what they really select.
 class Macros {
  public:
-  Macros(const Compiler& compiler, const Flags& flags, const Cache& cache, TimeLimit limit);
+  Macros(const Compiler& compiler, const Flags& flags, const FolderCache& cache, TimeLimit limit);
 
   bool defines(std::string_view name) const;
   bool defines(std::string_view name, std::string_view value) const;

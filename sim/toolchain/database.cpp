@@ -55,8 +55,8 @@ Command withoutLaunchers(Command words, const std::string& file) {
   return words;
 }
 
-Unit toUnit(DatabaseEntry entry, const fs::path& databaseFolder) {
-  Unit unit{.directory = fs::absolute(databaseFolder / entry.directory)};
+TranslationUnit toUnit(DatabaseEntry entry, const fs::path& databaseFolder) {
+  TranslationUnit unit{.directory = fs::absolute(databaseFolder / entry.directory)};
   unit.source = (unit.directory / entry.file).lexically_normal();
   const Command words = withoutLaunchers(std::move(entry.words), entry.file);
   unit.compiler = words[0].find('/') == std::string::npos ? words[0] : (unit.directory / words[0]).string();
@@ -73,14 +73,14 @@ fs::path databaseFile(const fs::path& fileOrFolder) {
   return fs::is_directory(fileOrFolder) ? fileOrFolder / "compile_commands.json" : fileOrFolder;
 }
 
-std::vector<Unit> readDatabase(const fs::path& fileOrFolder) {
+std::vector<TranslationUnit> readDatabase(const fs::path& fileOrFolder) {
   const fs::path path = databaseFile(fileOrFolder);
   const std::string complaint = path.string() + " is not a compilation database";
   std::vector<DatabaseEntry> entries;
   if (json::Path::Root root; !json::fromJSON(parseJson(readFile(path), complaint, kForm), entries, root))
     throw UserError(fmt::format("{}: {}", complaint, toString(root.getError())), kForm);
   if (entries.empty()) throw UserError(fmt::format("{} lists no files", path.string()));
-  std::vector<Unit> units;
+  std::vector<TranslationUnit> units;
   units.reserve(entries.size());
   for (DatabaseEntry& entry : entries) units.push_back(toUnit(std::move(entry), path.parent_path()));
   return units;

@@ -27,7 +27,7 @@ bool namesLinkerScript(const Flags& flags) {
 
 }  // namespace
 
-Driver::Driver(const std::string& compiler, const Target& target, const Flags& flags, const Cache& cache,
+Driver::Driver(const std::string& compiler, const Target& target, const Flags& flags, const FolderCache& cache,
                TimeLimit limit)
     : target_(target), compiler_(findCompiler(compiler, cache, limit)), flags_(accepted(flags)), limit_(limit) {
   if (!isClang() && !Macros(compiler_, {}, cache, limit).defines(target.macro)) {
@@ -65,14 +65,14 @@ Flags Driver::bareMetalFlags(Language language) const {
   return flags;
 }
 
-Command Driver::command(const Unit& unit) const {
+Command Driver::command(const TranslationUnit& unit) const {
   Command words = Flags{compiler_.path} + target_.flags(target_, compiler_.family, unit.flags);
   if (isClang()) words = words + Flags{"-Qunused-arguments", "-fno-crash-diagnostics", "-Wno-override-module"};
   if (runtime_) words = words + bareMetalFlags(unit.language);
   return words + accepted(unit.flags) + Flags{"-g"};
 }
 
-std::string Driver::compile(const Unit& unit, const Flags& action, const fs::path& output) const {
+std::string Driver::compile(const TranslationUnit& unit, const Flags& action, const fs::path& output) const {
   if (!isClang() && (unit.language == Language::Ir || unit.language == Language::Bitcode)) {
     throw UserError(fmt::format("{} cannot compile LLVM IR", compiler_.name), "use --cc clang-22");
   }

@@ -13,7 +13,8 @@ namespace stickler::toolchain {
 class Driver {
  public:
   /// `flags` are those of the whole program.
-  Driver(const std::string& compiler, const Target& target, const Flags& flags, const Cache& cache, TimeLimit limit);
+  Driver(const std::string& compiler, const Target& target, const Flags& flags, const FolderCache& cache,
+         TimeLimit limit);
 
   const Compiler& compiler() const { return compiler_; }
   bool isClang() const { return compiler_.family == Family::Clang; }
@@ -23,10 +24,10 @@ class Driver {
   bool hasOwnLld() const;
 
   /// The compiler and its flags for a unit, without the input, the output and -c.
-  Command command(const Unit& unit) const;
+  Command command(const TranslationUnit& unit) const;
 
   /// `action` is -c, -S or the like. These two give what the tool printed, and throw a BuildError.
-  std::string compile(const Unit& unit, const Flags& action, const std::filesystem::path& output) const;
+  std::string compile(const TranslationUnit& unit, const Flags& action, const std::filesystem::path& output) const;
   std::string link(const Flags& objects, bool hasCxx, const std::filesystem::path& output) const;
 
  private:
@@ -42,7 +43,7 @@ class Driver {
   /// None if the compiler brings its own: it is for Linux, or the user gave it a specs file.
   std::optional<GuestRuntime> runtime_;
   std::optional<Macros> macros_;
-  Libraries libraries_;
+  TargetLibraries libraries_;
   Flags ltoFlags_;
 };
 

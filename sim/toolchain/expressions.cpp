@@ -196,12 +196,12 @@ class Sources {
   }
 
   /// The file itself is tried first; a header may be in any unit.
-  std::vector<Unit> unitsFor(const fs::path& file) const {
-    std::vector<Unit> units = project_->units;
-    std::erase_if(units, [](const Unit& unit) { return !isSourceText(unit); });
+  std::vector<TranslationUnit> unitsFor(const fs::path& file) const {
+    std::vector<TranslationUnit> units = project_->units;
+    std::erase_if(units, [](const TranslationUnit& unit) { return !isSourceText(unit); });
     std::error_code ignored;
-    const auto own =
-        std::ranges::find_if(units, [&](const Unit& unit) { return fs::equivalent(unit.source, file, ignored); });
+    const auto own = std::ranges::find_if(
+        units, [&](const TranslationUnit& unit) { return fs::equivalent(unit.source, file, ignored); });
     if (own != units.end()) return {*own};
     // A build command of the user's may compile files that we were not told of.
     if (const auto language = languageByName(file); language && fs::is_regular_file(file, ignored))
@@ -211,14 +211,15 @@ class Sources {
 
   std::vector<SyntaxNode> functionsAt(const fs::path& file, uint32_t line) {
     if (!project_) project_ = loadProject(options_);
-    for (Unit unit : unitsFor(file)) {
+    for (TranslationUnit unit : unitsFor(file)) {
       std::unique_ptr<SyntaxTree>& tree = trees_[unit.source];
       if (!tree) {
         unit.flags = unit.flags + Flags{"-O0"} + withoutOutputFlags(options_.referenceFlags);
         const TemporaryFolder scratch;
         const std::string& own = unit.compiler.empty() ? project_->compiler : unit.compiler;
         const Driver driver(options_.referenceCompiler.empty() ? own : options_.referenceCompiler,
-                            findTarget(options_.target), project_->flags, Cache(scratch.path()), options_.timeLimit);
+                            findTarget(options_.target), project_->flags, FolderCache(scratch.path()),
+                            options_.timeLimit);
         tree = std::make_unique<SyntaxTree>(driver, unit);
       }
       if (std::vector<SyntaxNode> functions = tree->functionsAt(file, line); !functions.empty()) return functions;

@@ -18,7 +18,7 @@ std::string labelOf(const std::string& compiler, const Flags& flags, const char*
 }
 
 check::Report compareBuilds(const Job& job, const BuildPair& pair) {
-  const auto load = [](const Build& build) {
+  const auto load = [](const BuildResult& build) {
     return std::make_shared<const image::Program>(image::loadProgram(build.elf));
   };
   const BuildOptions& build = job.build;

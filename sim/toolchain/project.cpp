@@ -19,7 +19,7 @@ constexpr std::pair<const char*, Language> kExtensions[] = {
     {".bc", Language::Bitcode}, {".o", Language::Object},   {".obj", Language::Object},  {".a", Language::Object},
 };
 
-Language languageOf(const Unit& unit, const std::string& compiler, bool mustKnow) {
+Language languageOf(const TranslationUnit& unit, const std::string& compiler, bool mustKnow) {
   const fs::path& source = unit.source;
   if (const std::optional<Language> language = languageByName(source)) {
     // g++ and clang++ take a .c file for C++.
@@ -34,10 +34,10 @@ Language languageOf(const Unit& unit, const std::string& compiler, bool mustKnow
 }
 
 /// A file may be listed once for each configuration. The first counts.
-const Unit* findEntry(const std::vector<Unit>& entries, const fs::path& source) {
+const TranslationUnit* findEntry(const std::vector<TranslationUnit>& entries, const fs::path& source) {
   std::error_code ignored;
-  const auto found =
-      std::ranges::find_if(entries, [&](const Unit& entry) { return fs::equivalent(entry.source, source, ignored); });
+  const auto found = std::ranges::find_if(
+      entries, [&](const TranslationUnit& entry) { return fs::equivalent(entry.source, source, ignored); });
   return found == entries.end() ? nullptr : &*found;
 }
 
@@ -65,7 +65,7 @@ std::vector<fs::path> inputsOf(const BuildOptions& options) {
   if (options.database.empty()) return inputs;
   inputs.push_back(databaseFile(options.database));
   try {
-    for (const Unit& entry : readDatabase(options.database)) inputs.push_back(entry.source);
+    for (const TranslationUnit& entry : readDatabase(options.database)) inputs.push_back(entry.source);
   } catch (const UserError&) {
     // The build says what is wrong with it, and by then a report can hold that.
     return inputs;
@@ -89,10 +89,11 @@ std::optional<std::string> impliedTarget(const BuildOptions& options) try {
 
 Project loadProject(const BuildOptions& options) {
   const Flags flags = expandResponseFiles(options.flags, fs::current_path());
-  const std::vector<Unit> entries = options.database.empty() ? std::vector<Unit>{} : readDatabase(options.database);
+  const std::vector<TranslationUnit> entries =
+      options.database.empty() ? std::vector<TranslationUnit>{} : readDatabase(options.database);
   std::vector<fs::path> sources = options.sources;
   if (sources.empty()) {
-    for (const Unit& entry : entries) {
+    for (const TranslationUnit& entry : entries) {
       if (std::ranges::count(sources, entry.source) == 0) sources.push_back(entry.source);
     }
   }
@@ -102,7 +103,7 @@ Project loadProject(const BuildOptions& options) {
   Flags shared;
   const auto listed = std::ranges::find_if(sources, [&](const fs::path& source) { return findEntry(entries, source); });
   if (listed != sources.end()) {
-    const Unit& first = *findEntry(entries, *listed);
+    const TranslationUnit& first = *findEntry(entries, *listed);
     if (project.compiler.empty()) project.compiler = first.compiler;
     shared = machineFlags(first.flags);
     if (usesLto(first.flags)) shared.emplace_back("-flto");
@@ -112,8 +113,8 @@ Project loadProject(const BuildOptions& options) {
   project.flags = withDefaultLevel(shared + flags);
 
   for (const fs::path& source : sources) {
-    const Unit* entry = findEntry(entries, source);
-    Unit unit = entry != nullptr ? *entry : Unit{.source = source, .flags = shared};
+    const TranslationUnit* entry = findEntry(entries, source);
+    TranslationUnit unit = entry != nullptr ? *entry : TranslationUnit{.source = source, .flags = shared};
     unit.flags = withDefaultLevel(unit.flags + flags);
     if (!options.compiler.empty() || unit.compiler == project.compiler) unit.compiler.clear();
     const bool isOursToCompile = options.candidateCommand.empty() || options.referenceCommand.empty();

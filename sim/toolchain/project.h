@@ -12,7 +12,7 @@ namespace stickler::toolchain {
 enum class Language : uint8_t { C, Cxx, Assembly, Ir, Bitcode, Object };
 
 /// One input file, and how to compile it.
-struct Unit {
+struct TranslationUnit {
   std::filesystem::path source;
   Language language{};
   Flags flags;
@@ -27,12 +27,14 @@ struct Unit {
 /// By the extension alone.
 std::optional<Language> languageByName(const std::filesystem::path& file);
 
-inline bool isSourceText(const Unit& unit) { return unit.language == Language::C || unit.language == Language::Cxx; }
+inline bool isSourceText(const TranslationUnit& unit) {
+  return unit.language == Language::C || unit.language == Language::Cxx;
+}
 
 /// The user's sources and flags, merged with their compilation database.
 struct Project {
   std::string compiler;
-  std::vector<Unit> units;
+  std::vector<TranslationUnit> units;
   /// What holds for the whole program: the machine, and what the linker needs.
   Flags flags;
 };

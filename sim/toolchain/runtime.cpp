@@ -25,8 +25,8 @@ const char* languageOf(const fs::path& path) {
 
 }  // namespace
 
-GuestRuntime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
-                            TimeLimit limit) {
+GuestRuntime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine,
+                            const FolderCache& cache, TimeLimit limit) {
   const fs::path headers = fs::path(target.runtime) / "include";
   Command compile =
       Flags{compiler.path} + machine +

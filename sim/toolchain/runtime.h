@@ -15,7 +15,7 @@ struct GuestRuntime {
   Flags archive;
 };
 
-GuestRuntime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine, const Cache& cache,
-                            TimeLimit limit);
+GuestRuntime prepareRuntime(const Target& target, const Compiler& compiler, const Flags& machine,
+                            const FolderCache& cache, TimeLimit limit);
 
 }  // namespace stickler::toolchain

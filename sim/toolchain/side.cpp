@@ -23,7 +23,7 @@ constexpr unsigned kFirstOpaquePointers = 15;
 constexpr unsigned kFirstLatePass = 17;
 
 /// The unit's output, as the input of the next step.
-Unit nextStage(const Unit& unit, fs::path file, Language language) {
+TranslationUnit nextStage(const TranslationUnit& unit, fs::path file, Language language) {
   const Flags flags = without(unit.flags, {"-x", "-include"});
   return {std::move(file), language, flags, unit.directory, {}, unit.compiler};
 }
@@ -77,25 +77,25 @@ Side::Side(const BuildOptions& options, Role role, const fs::path& folder)
   if (!options.referenceCompiler.empty()) project_.compiler = options.referenceCompiler;
   const Flags unoptimised = Flags{"-O0"} + withoutOutputFlags(options.referenceFlags) + Flags{"-fno-lto"};
   project_.flags = project_.flags + unoptimised;
-  for (Unit& unit : project_.units) {
+  for (TranslationUnit& unit : project_.units) {
     unit.flags = unit.flags + unoptimised;
     if (!options.referenceCompiler.empty()) unit.compiler.clear();
   }
 }
 
-const Driver& Side::driver(const Unit& unit) {
+const Driver& Side::driver(const TranslationUnit& unit) {
   const std::string& compiler = unit.compiler.empty() ? project_.compiler : unit.compiler;
   if (const auto known = drivers_.find(compiler); known != drivers_.end()) return known->second;
   return drivers_
-      .try_emplace(compiler, compiler, findTarget(options_.target), project_.flags, Cache(folder_.parent_path()),
+      .try_emplace(compiler, compiler, findTarget(options_.target), project_.flags, FolderCache(folder_.parent_path()),
                    options_.timeLimit)
       .first->second;
 }
 
-Build Side::build() {
+BuildResult Side::build() {
   if (command_.empty()) {
     Flags objects;
-    for (const Unit& unit : project_.units) objects.push_back(buildUnit(unit));
+    for (const TranslationUnit& unit : project_.units) objects.push_back(buildUnit(unit));
     link(objects);
   } else {
     buildWithCommand();
@@ -110,19 +110,20 @@ Build Side::build() {
     texts_.erase(std::ranges::unique(texts_).begin(), texts_.end());
     addSourceQueries(options_, facts_);
     if (command_.empty()) build_.candidateMacros = optimisationMacros(texts_, candidateFlags_, project_.flags);
-  } else if (command_.empty() &&
-             std::ranges::all_of(project_.units, [](const Unit& unit) { return lastValue(unit.flags, "-O") == "0"; })) {
+  } else if (command_.empty() && std::ranges::all_of(project_.units, [](const TranslationUnit& unit) {
+               return lastValue(unit.flags, "-O") == "0";
+             })) {
     build_.caveats.emplace_back("the candidate is built with -O0, so no optimisation was checked");
   }
   return build_;
 }
 
-fs::path Side::fileFor(const Unit& unit, std::string_view extension) const {
-  const auto index = std::ranges::find(project_.units, unit.source, &Unit::source) - project_.units.begin();
+fs::path Side::fileFor(const TranslationUnit& unit, std::string_view extension) const {
+  const auto index = std::ranges::find(project_.units, unit.source, &TranslationUnit::source) - project_.units.begin();
   return folder_ / fmt::format("{}-{}{}", index, unit.source.stem().string(), extension);
 }
 
-fs::path Side::buildUnit(const Unit& unit) {
+fs::path Side::buildUnit(const TranslationUnit& unit) {
   std::string& printed = printed_.emplace_back();
   if (unit.language == Language::Object) return unit.source;
   fs::path object = fileFor(unit, ".o");
@@ -135,7 +136,7 @@ fs::path Side::buildUnit(const Unit& unit) {
     // The reference goes through its IR, where calls of intrinsics can be held in place.
     const fs::path ir = fileFor(unit, ".ll");
     printed = compiler.compile(unit, Flags{"-S", "-emit-llvm"} + listing, ir);
-    const Unit held = saveIr(unit, readFile(ir));
+    const TranslationUnit held = saveIr(unit, readFile(ir));
     dumping(compiler, object, [&](const Flags& dump) {
       return compiler.compile(held, Flags{"-c", "-w", "-Xclang", "-disable-llvm-passes"} + dump, object);
     });
@@ -169,9 +170,11 @@ std::string Side::dumping(const Driver& compiler, const fs::path& file,
   }
 }
 
-Flags Side::dependencyFlags(const Unit& unit) const { return {"-MMD", "-MT", "unit", "-MF", fileFor(unit, ".d")}; }
+Flags Side::dependencyFlags(const TranslationUnit& unit) const {
+  return {"-MMD", "-MT", "unit", "-MF", fileFor(unit, ".d")};
+}
 
-void Side::readDependencies(const Unit& unit) {
+void Side::readDependencies(const TranslationUnit& unit) {
   texts_.push_back(unit.source);
   const fs::path rule = fileFor(unit, ".d");
   if (!fs::exists(rule)) return;
@@ -180,7 +183,7 @@ void Side::readDependencies(const Unit& unit) {
   }
 }
 
-std::string Side::compile(const Unit& unit, const Flags& action, const fs::path& output) {
+std::string Side::compile(const TranslationUnit& unit, const Flags& action, const fs::path& output) {
   if (unit.language != Language::Ir) return driver(unit).compile(unit, action, output);
   const std::string text = loadIr(unit);
   Flags flags = action;
@@ -196,7 +199,7 @@ std::string Side::compile(const Unit& unit, const Flags& action, const fs::path&
   }
 }
 
-std::string Side::loadIr(const Unit& unit) {
+std::string Side::loadIr(const TranslationUnit& unit) {
   IrSource ir(readFile(unit.source));
   if (role_ == Role::Reference) {
     facts_.volatileGlobals = facts_.volatileGlobals + ir.volatileGlobals();
@@ -214,7 +217,7 @@ std::string Side::loadIr(const Unit& unit) {
   return ir.text();
 }
 
-Unit Side::saveIr(const Unit& unit, std::string text) {
+TranslationUnit Side::saveIr(const TranslationUnit& unit, std::string text) {
   if (role_ == Role::Reference) text = holdIntrinsics(std::move(text), options_.heldIntrinsics);
   const fs::path file = fileFor(unit, ".ll");
   writeFile(file, text);
@@ -223,7 +226,7 @@ Unit Side::saveIr(const Unit& unit, std::string text) {
 
 void Side::buildWithCommand() {
   Flags inputs;
-  for (const Unit& unit : project_.units) {
+  for (const TranslationUnit& unit : project_.units) {
     const bool isIr = unit.language == Language::Ir && command_.find("{in}") != std::string::npos;
     inputs.push_back(isIr ? saveIr(unit, loadIr(unit)).source : unit.source);
     if (isSourceText(unit)) texts_.push_back(unit.source);
@@ -238,7 +241,7 @@ void Side::buildWithCommand() {
 }
 
 void Side::link(const Flags& objects) {
-  const bool hasCxx = std::ranges::count(project_.units, Language::Cxx, &Unit::language) != 0;
+  const bool hasCxx = std::ranges::count(project_.units, Language::Cxx, &TranslationUnit::language) != 0;
   const auto step = [&](const Flags& flags) {
     // lld is run directly only for bare metal.
     const bool goesThroughClang = !flags.empty() && driver().isClang() && !driver().isBareMetal();

@@ -17,7 +17,7 @@ class Side {
  public:
   Side(const BuildOptions& options, Role role, const std::filesystem::path& folder);
 
-  Build build();
+  BuildResult build();
   /// Of a reference that has been built.
   check::SourceFacts takeFacts() { return std::move(facts_); }
 
@@ -26,18 +26,18 @@ class Side {
   const Project& project() const { return project_; }
   /// The project's, which links; and the one that compiles this unit.
   const Driver& driver() { return driver({}); }
-  const Driver& driver(const Unit& unit);
+  const Driver& driver(const TranslationUnit& unit);
 
   /// Compiles a unit as the candidate does, with further flags, and gives what the compiler printed.
-  std::string compile(const Unit& unit, const Flags& action, const std::filesystem::path& output);
+  std::string compile(const TranslationUnit& unit, const Flags& action, const std::filesystem::path& output);
 
  private:
-  std::filesystem::path fileFor(const Unit& unit, std::string_view extension) const;
-  std::filesystem::path buildUnit(const Unit& unit);
-  std::string loadIr(const Unit& unit);
-  Unit saveIr(const Unit& unit, std::string text);
-  Flags dependencyFlags(const Unit& unit) const;
-  void readDependencies(const Unit& unit);
+  std::filesystem::path fileFor(const TranslationUnit& unit, std::string_view extension) const;
+  std::filesystem::path buildUnit(const TranslationUnit& unit);
+  std::string loadIr(const TranslationUnit& unit);
+  TranslationUnit saveIr(const TranslationUnit& unit, std::string text);
+  Flags dependencyFlags(const TranslationUnit& unit) const;
+  void readDependencies(const TranslationUnit& unit);
   /// Runs a step with the flags that make the compiler dump its code, keeps the dump, and gives what else it printed.
   std::string dumping(const Driver& compiler, const std::filesystem::path& file,
                       const std::function<std::string(const Flags&)>& step);
@@ -53,7 +53,7 @@ class Side {
   Flags candidateFlags_;
   /// Made on demand, because a user's own command may need no compiler of ours.
   std::map<std::string, Driver> drivers_;
-  Build build_;
+  BuildResult build_;
   std::vector<std::string> printed_;
   check::SourceFacts facts_;
   Dump dump_;

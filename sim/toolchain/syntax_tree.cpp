@@ -157,7 +157,7 @@ std::vector<CXCursor> ordersOf(const SyntaxNode& node, const std::vector<CXCurso
 }
 
 /// GCC's own options mean nothing to clang, and its warnings nothing to us.
-Flags frontEndFlags(const Driver& driver, const Unit& unit) {
+Flags frontEndFlags(const Driver& driver, const TranslationUnit& unit) {
   const Command command = driver.command(unit);
   Flags flags{command.begin() + 1, command.end()};
   if (!driver.isClang()) {
@@ -262,7 +262,8 @@ struct SyntaxTree::Parsed {
   CXFile find(const fs::path& file) const { return LIBCLANG(getFile)(unit.get(), fs::absolute(file).c_str()); }
 };
 
-SyntaxTree::SyntaxTree(const Driver& driver, const Unit& unit) : SyntaxTree(unit.source, frontEndFlags(driver, unit)) {}
+SyntaxTree::SyntaxTree(const Driver& driver, const TranslationUnit& unit)
+    : SyntaxTree(unit.source, frontEndFlags(driver, unit)) {}
 
 SyntaxTree::SyntaxTree(const fs::path& source, const Flags& flags) : parsed_(std::make_unique<Parsed>()) {
   // libclang does not know where clang's own headers are, such as <stdint.h>.

@@ -94,7 +94,7 @@ struct SyntaxNode {
 class SyntaxTree {
  public:
   /// Parses `unit` as `driver` would compile it. Throws a UserError if it cannot; errors in the source leave gaps.
-  SyntaxTree(const Driver& driver, const Unit& unit);
+  SyntaxTree(const Driver& driver, const TranslationUnit& unit);
   /// `flags` are for clang.
   SyntaxTree(const std::filesystem::path& source, const Flags& flags);
   SyntaxTree(const SyntaxTree&) = delete;

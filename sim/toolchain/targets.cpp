@@ -81,8 +81,8 @@ std::optional<fs::path> findVariant(const fs::path& root, const Macros& macros) 
   return best.empty() ? std::nullopt : std::optional(root / best / abi);
 }
 
-Libraries riscvLibraries(const Macros& macros) {
-  Libraries libraries;
+TargetLibraries riscvLibraries(const Macros& macros) {
+  TargetLibraries libraries;
   if (fs::is_directory(kPicolibc)) libraries.headers = fs::path(kPicolibc) / "include";
   if (const auto libc = findVariant(fs::path(kPicolibc) / "lib", macros)) {
     libraries.archives = {*libc / "libc.a", *libc / "libsemihost.a"};
@@ -111,7 +111,7 @@ Flags hexagonFlags(const Target&, Family family, const Flags& user) {
   return flags;
 }
 
-Libraries noLibraries(const Macros&) { return {}; }
+TargetLibraries noLibraries(const Macros&) { return {}; }
 
 constexpr Target kTargets[] = {
     {"riscv64", Architecture::Riscv64, "riscv", "__riscv", true, riscvFlags, riscvLibraries},

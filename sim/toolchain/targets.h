@@ -10,7 +10,7 @@
 namespace stickler::toolchain {
 
 /// What the host has installed for a bare-metal target. Any of it may be missing.
-struct Libraries {
+struct TargetLibraries {
   std::filesystem::path headers;
   std::vector<std::filesystem::path> archives;
   /// What to install for the part that is missing.
@@ -28,7 +28,7 @@ struct Target {
   bool hasLinuxToolchain;
   /// Its flags, less those that the user's would contradict.
   Flags (*flags)(const Target& target, Family family, const Flags& user);
-  Libraries (*libraries)(const Macros& macros);
+  TargetLibraries (*libraries)(const Macros& macros);
 };
 
 const Target& findTarget(const std::string& name);

@@ -28,7 +28,7 @@ struct ByteUse {
 };
 
 /// One access of the source, as the reference has made it.
-struct Access {
+struct SourceAccess {
   uint32_t first = 0, end = 0;
   /// Empty if it is a scalar's, whose counterpart must have its shape.
   std::map<std::tuple<SubjectId, Kind, uint64_t>, ByteUse> bytes;
@@ -120,13 +120,13 @@ class GroupFinder::Search {
     const auto [pieces, isNew] = finder_.pieceCounts_.try_emplace(finder_.reference_.position() + ours_ + first);
     if (isNew) pieces->second = countPieces(first);
     const bool inPieces = pieces->second != 0;
-    Access& access = accesses_.emplace_back(Access{first, first + std::max(pieces->second, 1U)});
+    SourceAccess& access = accesses_.emplace_back(SourceAccess{first, first + std::max(pieces->second, 1U)});
     access.owed = !inPieces && !reference(first).optional ? 1 : 0;
     if (inPieces) listBytes(access);
     return true;
   }
 
-  void listBytes(Access& access) const {
+  void listBytes(SourceAccess& access) const {
     for (uint32_t index = access.first; index < access.end; ++index) {
       const Effect& piece = reference(index);
       const uint64_t compared = piece.optional ? 0 : matcher_.values.comparedBits(piece);
@@ -166,7 +166,7 @@ class GroupFinder::Search {
                                   finder_.locator_.mayShareExpression(reference(next - 1), reference(next)));
   }
 
-  bool cross(Access& earlier, const Access& later, const Effect& theirs) {
+  bool cross(SourceAccess& earlier, const SourceAccess& later, const Effect& theirs) {
     const Effect &a = reference(earlier.first), &b = reference(later.first);
     const Locator& locator = finder_.locator_;
     // One compiler settles the order of calls before it optimises, so there a change is its optimiser's doing.
@@ -184,7 +184,7 @@ class GroupFinder::Search {
   }
 
   /// Where the effect falls among the bytes of the access, if it brings any that are allowed.
-  std::optional<std::pair<SubjectId, uint64_t>> placeIn(const Access& access, const Effect& effect) const {
+  std::optional<std::pair<SubjectId, uint64_t>> placeIn(const SourceAccess& access, const Effect& effect) const {
     if (access.bytes.empty()) {
       const Effect& scalar = reference(access.first);
       if (access.isBegun || !matcher_.same(scalar, effect)) return std::nullopt;
@@ -216,7 +216,7 @@ class GroupFinder::Search {
     return fit ? fit : room;
   }
 
-  static uint64_t allowedBytes(const Access& access, const Effect& effect, std::pair<SubjectId, uint64_t> place) {
+  static uint64_t allowedBytes(const SourceAccess& access, const Effect& effect, std::pair<SubjectId, uint64_t> place) {
     uint64_t count = 0;
     for (uint64_t byte = 0; byte < effect.size; ++byte) {
       const auto use = access.bytes.find({place.first, effect.kind, place.second + byte});
@@ -225,7 +225,7 @@ class GroupFinder::Search {
     return count;
   }
 
-  const ByteUse* firstOtherByte(const Access& access, const Effect& effect, std::pair<SubjectId, uint64_t> place,
+  const ByteUse* firstOtherByte(const SourceAccess& access, const Effect& effect, std::pair<SubjectId, uint64_t> place,
                                 bool evenEarlierValues) const {
     for (uint64_t byte = 0; byte < effect.size; ++byte) {
       const auto found = access.bytes.find({place.first, effect.kind, place.second + byte});
@@ -243,7 +243,7 @@ class GroupFinder::Search {
     return nullptr;
   }
 
-  void consume(Access& access, const Effect& effect, uint32_t index, std::pair<SubjectId, uint64_t> place) {
+  void consume(SourceAccess& access, const Effect& effect, uint32_t index, std::pair<SubjectId, uint64_t> place) {
     access.isBegun = true;
     if (!matcher_.onSameLine(reference(access.first), effect)) ++group_.cost.doubts;
     if (access.bytes.empty()) access.owed = 0;
@@ -278,20 +278,20 @@ class GroupFinder::Search {
   }
 
   /// Up to the last that has been begun.
-  std::span<const Access> taken() const {
-    return {accesses_.begin(), std::find_if(accesses_.rbegin(), accesses_.rend() - 1, [](const Access& access) {
+  std::span<const SourceAccess> taken() const {
+    return {accesses_.begin(), std::find_if(accesses_.rbegin(), accesses_.rend() - 1, [](const SourceAccess& access) {
                                  return access.isBegun;
                                }).base()};
   }
 
   bool isComplete() const {
-    return std::ranges::all_of(taken(), [](const Access& access) { return access.owed == 0; });
+    return std::ranges::all_of(taken(), [](const SourceAccess& access) { return access.owed == 0; });
   }
 
   void offer() {
     Group& group = found_.emplace_back(group_);
     group.reference = taken().back().end;
-    for (const Access& access : taken()) {
+    for (const SourceAccess& access : taken()) {
       for (const auto& [key, use] : access.bytes) {
         if (use.isNeeded) group.lost.push_back(use.piece);
       }
@@ -309,7 +309,7 @@ class GroupFinder::Search {
   const Matcher& matcher_;
   const size_t ours_, theirs_;
   const Limits& limits_;
-  std::vector<Access> accesses_;
+  std::vector<SourceAccess> accesses_;
   Group group_;
   std::vector<Group> found_;
   /// Nothing is owed.

@@ -18,7 +18,7 @@ constexpr int64_t kDeepestDirect = 2000;
 using Pointers = std::map<ir::Register, int64_t>;
 
 /// Something that a packet does with an address in the frame.
-struct Use {
+struct FrameUse {
   enum class Kind : uint8_t {
     Access,
     /// It goes to memory, or to a register that is no base.
@@ -35,7 +35,7 @@ struct Use {
   int64_t offset = 0, size = 1;
 };
 
-bool anyOverlaps(const std::vector<FixedFrame::Slot>& slots, const Use& use) {
+bool anyOverlaps(const std::vector<FixedFrame::Slot>& slots, const FrameUse& use) {
   return std::ranges::any_of(slots, [&](const FixedFrame::Slot& slot) {
     return use.offset < slot.offset + static_cast<int64_t>(slot.piece->extent.size) &&
            slot.offset < use.offset + use.size;
@@ -50,9 +50,9 @@ bool mayPop(const ir::Packet& packet, ir::Register stackPointer) {
 }
 
 /// Follows the pointers along every path of a function. Whatever gives false has met something irregular.
-class Survey {
+class FrameSurvey {
  public:
-  Survey(const image::Function& function, machine::Hart& hart, const Build& build, const CallStack& stack)
+  FrameSurvey(const image::Function& function, machine::Hart& hart, const Build& build, const CallStack& stack)
       : function_(function),
         hart_(hart),
         stackPointer_(hart.traits().stackPointer),
@@ -63,8 +63,8 @@ class Survey {
   std::optional<FixedFrame> finish() && {
     if (!followAll() || !placeLocals()) return std::nullopt;
     frame_.stackPointer = body_.at(stackPointer_);
-    for (const Use& use : uses_) {
-      const bool isAccess = use.kind == Use::Kind::Access;
+    for (const FrameUse& use : uses_) {
+      const bool isAccess = use.kind == FrameUse::Kind::Access;
       if (!(isAccess ? anyOverlaps(frame_.slots, use) : mayExpose(use))) continue;
       FixedFrame::Step& step = frame_.steps.at(use.pc);
       // A VLIW packet can make a frame and store into it at once, before the variable's scope begins.
@@ -116,7 +116,7 @@ class Survey {
   bool run(const ir::Packet& packet, Pointers& pointers) {
     std::vector<Offset> values;
     const auto offsetOf = [&](ir::Value value) { return value == ir::Value::None ? Offset{} : values[raw(value)]; };
-    const auto note = [&](Use::Kind kind, std::initializer_list<Offset> offsets) {
+    const auto note = [&](FrameUse::Kind kind, std::initializer_list<Offset> offsets) {
       for (const Offset& offset : offsets) {
         if (offset) uses_.push_back({kind, packet.pc, *offset});
       }
@@ -135,16 +135,16 @@ class Survey {
       } else if (op.opcode == Opcode::Write) {
         if (!write(packet, op, a, pointers)) return false;
       } else if (op.opcode == Opcode::Load || op.opcode == Opcode::Store) {
-        if (a) uses_.push_back({Use::Kind::Access, packet.pc, *a + signExtend(op.immediate, 32), op.memory.size});
-        note(Use::Kind::Copy, {b});
+        if (a) uses_.push_back({FrameUse::Kind::Access, packet.pc, *a + signExtend(op.immediate, 32), op.memory.size});
+        note(FrameUse::Kind::Copy, {b});
       } else if (op.opcode != Opcode::Add && op.opcode != Opcode::Sub) {
         if (op.opcode == Opcode::Compare || op.opcode == Opcode::TrapIf) continue;
-        note(op.opcode == Opcode::Select ? Use::Kind::Copy : Use::Kind::Other, {a, b, c});
+        note(op.opcode == Opcode::Select ? FrameUse::Kind::Copy : FrameUse::Kind::Other, {a, b, c});
       } else if (a && packet.definition(op.b).opcode == Opcode::Constant) {
         const int64_t step = signExtend(packet.definition(op.b).immediate, 32);
         result = op.opcode == Opcode::Add ? *a + step : *a - step;
       } else {
-        note(Use::Kind::Index, {a, b});
+        note(FrameUse::Kind::Index, {a, b});
       }
     }
     return true;
@@ -165,7 +165,7 @@ class Survey {
       const ir::Op& sum = packet.definition(op.a);
       const bool steps = sum.a != ir::Value::None && packet.definition(sum.a).opcode == Opcode::Read &&
                          packet.definition(sum.a).reg == op.reg;
-      uses_.push_back({steps ? Use::Kind::Step : Use::Kind::Copy, packet.pc, *value});
+      uses_.push_back({steps ? FrameUse::Kind::Step : FrameUse::Kind::Copy, packet.pc, *value});
     }
     return true;
   }
@@ -224,7 +224,7 @@ class Survey {
   }
 
   /// An array may be indexed, or walked, from an address outside it, such as its end. A scalar may not.
-  bool mayExpose(const Use& use) const {
+  bool mayExpose(const FrameUse& use) const {
     const bool hasAggregate =
         std::ranges::any_of(frame_.slots, [](const auto& slot) { return !slot.variable->layout->isScalar(); });
     const auto endsThere = [&](const FixedFrame::Slot& slot) {
@@ -234,9 +234,9 @@ class Survey {
     const bool isPlain =
         !anyOverlaps(frame_.slots, use) && std::ranges::none_of(frame_.slots, endsThere) && anyOverlaps(plain_, use);
     switch (use.kind) {
-      case Use::Kind::Copy: return !isPlain;
-      case Use::Kind::Step: return !isPlain || hasAggregate;
-      case Use::Kind::Index: return hasAggregate || -frame_.stackPointer > kDeepestDirect;
+      case FrameUse::Kind::Copy: return !isPlain;
+      case FrameUse::Kind::Step: return !isPlain || hasAggregate;
+      case FrameUse::Kind::Index: return hasAggregate || -frame_.stackPointer > kDeepestDirect;
       default: return true;
     }
   }
@@ -251,7 +251,7 @@ class Survey {
   std::unordered_map<GuestAddress, Visit> visits_;
   /// The stack pointer and any frame pointer, once the prologue is over.
   Pointers body_;
-  std::vector<Use> uses_;
+  std::vector<FrameUse> uses_;
   std::vector<FixedFrame::Slot> plain_;
   FixedFrame frame_;
 };
@@ -260,7 +260,7 @@ class Survey {
 
 std::optional<FixedFrame> findFixedFrame(const image::Function& function, machine::Hart& hart, const Build& build,
                                          const CallStack& stack) {
-  return Survey(function, hart, build, stack).finish();
+  return FrameSurvey(function, hart, build, stack).finish();
 }
 
 }  // namespace stickler::check

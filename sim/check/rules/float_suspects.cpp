@@ -41,7 +41,7 @@ std::string_view modeOf(const FloatStep& step) {
 
 bool isSaturation(const ControlStep& step) { return step.access.control == FloatControl::Saturation; }
 
-struct Side {
+struct FloatRun {
   const Build& build;
   const FloatLog& log;
 
@@ -93,7 +93,7 @@ struct Side {
 
 class Finder {
  public:
-  Finder(const Side& reference, const Side& candidate) : reference_(reference), candidate_(candidate) {}
+  Finder(const FloatRun& reference, const FloatRun& candidate) : reference_(reference), candidate_(candidate) {}
 
   std::vector<Suspect> run() {
     const bool strays = std::ranges::any_of(candidate_.log.steps, [&](const FloatStep& step) {
@@ -163,7 +163,7 @@ class Finder {
 
   // Compilers add reads of their own, so reads are paired by where they come from, and only then by their order.
   void pairReads() {
-    std::map<Side::Origin, std::deque<const ControlStep*>> theirs;
+    std::map<FloatRun::Origin, std::deque<const ControlStep*>> theirs;
     for (const ControlStep& step : candidate_.log.controls) {
       if (!step.access.isWrite) theirs[candidate_.originOf(step)].push_back(&step);
     }
@@ -246,8 +246,8 @@ class Finder {
 
   Finding describeFlag(const ControlStep& ours, const ControlStep& theirs, unsigned bit) const {
     const bool lost = (ours.access.value >> bit & 1) != 0;
-    const Side& raising = lost ? reference_ : candidate_;
-    const Side& other = lost ? candidate_ : reference_;
+    const FloatRun& raising = lost ? reference_ : candidate_;
+    const FloatRun& other = lost ? candidate_ : reference_;
     const ControlStep& read = lost ? ours : theirs;
     const auto [step, write] = raising.raiserOf(read, 1U << bit);
     const FloatStep* twin = step != nullptr ? other.log.find(*step) : nullptr;
@@ -283,7 +283,7 @@ class Finder {
     return finding;
   }
 
-  const Side reference_, candidate_;
+  const FloatRun reference_, candidate_;
   std::map<Key, Suspect> suspects_;
 };
 

@@ -13,7 +13,7 @@ constexpr uint64_t kReach = 48;
 /// The size of a frame that no call frame information describes.
 constexpr uint64_t kUnknownFrame = 256;
 
-struct Step {
+struct SampledPacket {
   GuestAddress pc{};
   Cycles end{};
   bool transfers = false, calls = false;
@@ -35,7 +35,7 @@ class StepProbe final : public Sampler {
 
   void afterPacket(const ir::Packet& packet) override {
     if (!sampling()) return;
-    Step& step = steps[run().state().retired - 1];
+    SampledPacket& step = steps[run().state().retired - 1];
     step.pc = packet.pc;
     step.end = run().state().cycles;
     step.transfers = !packet.exits.empty();
@@ -44,14 +44,15 @@ class StepProbe final : public Sampler {
   }
 
   /// By the count of packets before each.
-  std::map<uint64_t, Step> steps;
+  std::map<uint64_t, SampledPacket> steps;
 };
 
-using Steps = std::map<uint64_t, Step>;
+using SampledPackets = std::map<uint64_t, SampledPacket>;
 
 /// The store that `load` reads back, if nothing but the fence lies between that could have made a compiler forget it.
-std::optional<Steps::const_iterator> findStore(const Build& build, const Steps& steps, Steps::const_iterator reload,
-                                               const machine::Access& load, const Effect& fence) {
+std::optional<SampledPackets::const_iterator> findStore(const Build& build, const SampledPackets& steps,
+                                                        SampledPackets::const_iterator reload,
+                                                        const machine::Access& load, const Effect& fence) {
   const image::Symbol* function = build.program->symbolAt(reload->second.pc);
   const image::Symbol* fenceFunction = build.program->symbolAt(fence.pc);
   unsigned calls = 0;
@@ -74,7 +75,7 @@ std::optional<Steps::const_iterator> findStore(const Build& build, const Steps& 
 }
 
 /// The load's own cycles, and those that the next packet waited for it.
-uint64_t costOf(const Steps& steps, Steps::const_iterator reload) {
+uint64_t costOf(const SampledPackets& steps, SampledPackets::const_iterator reload) {
   const auto next = std::next(reload);
   const bool waits = next != steps.end() && !next->second.transfers && next->second.end > reload->second.end;
   const uint64_t waited = waits ? next->second.end - reload->second.end - 1 : 0;
@@ -94,7 +95,7 @@ void findOverFenced(const Comparison& comparison, Pass& pass) {
   if (referenceEnd == 0) return;
   comparison.run({.probes = {{{}, {&probe}}}, .packets = {{referenceEnd, probe.end()}}});
 
-  const Steps& steps = probe.steps;
+  const SampledPackets& steps = probe.steps;
   std::set<GuestAddress> reported;
   for (const auto& [ignored, fence] : pass.fences) {
     for (auto step = steps.upper_bound(fence.retired); step != steps.end() && step->first < fence.retired + kReach;

@@ -13,7 +13,7 @@ constexpr uint64_t kSampledPackets = 50'000;
 constexpr uint64_t kLeastPolls = 8, kMostVariables = 4;
 
 /// How a plain variable, or a member of one, is read outside interrupt handlers.
-struct Use {
+struct VariableUse {
   /// By a handler.
   bool changed = false;
   uint64_t loads = 0;
@@ -42,7 +42,7 @@ class SharingProbe final : public Sampler {
   void onAccess(machine::Access& access) override {
     const auto within = sampling() ? run().build.variables.staticAt(access.address) : std::nullopt;
     if (!within || within->variable->layout->isVolatile) return;
-    Use& use = uses[within->variable->name + within->variable->layout->pathTo({within->offset, access.size})];
+    VariableUse& use = uses[within->variable->name + within->variable->layout->pathTo({within->offset, access.size})];
     if (!use.known) {
       use.known = access;
       use.known->value = run().build.initialValue(access.address, access.size);
@@ -57,7 +57,7 @@ class SharingProbe final : public Sampler {
   }
 
   /// By name.
-  std::map<std::string, Use> uses;
+  std::map<std::string, VariableUse> uses;
 
  private:
   using Place = std::pair<GuestAddress, GuestAddress>;
@@ -85,7 +85,7 @@ class Freezer final : public Probe {
 };
 
 /// One load is the hoisted one. A second does not count if it belongs to another line, such as one after the loop.
-bool readsAgain(const Comparison& comparison, const Use& ours, const Use& theirs) {
+bool readsAgain(const Comparison& comparison, const VariableUse& ours, const VariableUse& theirs) {
   if (theirs.loads <= 1 && !theirs.later) return false;
   if (theirs.loads != 2 || !theirs.later || !theirs.earlier) return true;
   const Line second = comparison.candidate.lineAt(theirs.later->pc);
@@ -112,7 +112,7 @@ void findStaleVariables(const Comparison& comparison, Pass& pass) {
   comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = {{ours.end(), theirs.end()}}});
   uint64_t suspects = 0;
   for (const auto& [name, use] : ours.uses) {
-    const Use& other = theirs.uses[name];
+    const VariableUse& other = theirs.uses[name];
     if (!use.later || !other.changed) continue;
     const bool isPolled = use.loads >= kLeastPolls && use.earlier && !readsAgain(comparison, use, other);
     if (!isPolled && (other.loads > use.loads || pass.report.count(Severity::Error) == 0)) continue;

@@ -27,9 +27,9 @@ struct HandlerTouch {
 };
 
 /// Notes the marks of a sample, and who touches which static memory between them.
-class Survey final : public Sampler {
+class SharingSurvey final : public Sampler {
  public:
-  explicit Survey(uint64_t interrupt)
+  explicit SharingSurvey(uint64_t interrupt)
       : Sampler(machine::kAllAccesses), start(interrupt - std::min(interrupt, kSurveyedBefore)) {
     sample(start, interrupt + kSurveyedAfter);
   }
@@ -125,8 +125,8 @@ class Survey final : public Sampler {
 /// and span n is the code between boundaries n - 1 and n.
 class SpanComparison {
  public:
-  SpanComparison(const Comparison& comparison, const Survey& sharing, const Survey& ours, const Survey& theirs,
-                 uint64_t positions)
+  SpanComparison(const Comparison& comparison, const SharingSurvey& sharing, const SharingSurvey& ours,
+                 const SharingSurvey& theirs, uint64_t positions)
       : reference_(*comparison.reference),
         watchlist_(reference_, comparison.candidate, subjects_, {}),
         sharing_(sharing),
@@ -281,8 +281,8 @@ class SpanComparison {
   Subjects subjects_;
   Watchlist watchlist_;
   /// The reference's survey in which the handlers ran.
-  const Survey& sharing_;
-  const std::array<const Survey*, 2> surveys_;
+  const SharingSurvey& sharing_;
+  const std::array<const SharingSurvey*, 2> surveys_;
   std::vector<Boundary> boundaries_;
   std::map<std::tuple<GuestAddress, GuestAddress, GuestAddress, bool>, size_t> occurrences_;
   std::vector<MovedAccess> found_;
@@ -323,7 +323,7 @@ std::optional<Mark> MarkCounter::count(LiveRun& run, const Effect& effect, const
 std::vector<MovedAccess> findMovedAccesses(const Comparison& comparison, Pass& pass) {
   const uint64_t first = pass.firstInterrupt->reference.retired, otherFirst = pass.firstInterrupt->candidate.retired;
   const uint64_t positions = pass.report.stoppedEarly ? pass.report.effectsCompared : UINT64_MAX;
-  Survey ours(first), theirs(otherFirst);
+  SharingSurvey ours(first), theirs(otherFirst);
   const std::array ends{ours.end(), theirs.end()};
   comparison.run({.probes = {{{&ours}, {&theirs}}}, .packets = ends});
   std::vector<MovedAccess> found = SpanComparison(comparison, ours, ours, theirs, positions).run();
@@ -336,7 +336,7 @@ std::vector<MovedAccess> findMovedAccesses(const Comparison& comparison, Pass& p
 
   // An interrupt that comes only once might as well have come later.
   if (ours.lastOfItsKind && !ours.byHandlers.empty()) {
-    Survey quiet(first), otherQuiet(otherFirst);
+    SharingSurvey quiet(first), otherQuiet(otherFirst);
     Silencer silencer(*ours.lastOfItsKind);
     comparison.run({.probes = {{{&quiet, &silencer}, {&otherQuiet}}}, .packets = ends});
     for (MovedAccess& moved : SpanComparison(comparison, ours, quiet, otherQuiet, positions).run()) {

@@ -11,7 +11,7 @@ namespace {
 using Kind = image::ValueType::Kind;
 
 /// The registers that are named by a prefix and a number.
-struct Family {
+struct RegisterFamily {
   std::string_view prefix;
   uint64_t first = 0, last = 0;
 
@@ -22,7 +22,7 @@ struct Family {
 };
 
 struct Families {
-  Family saved, savedFloats, arguments;
+  RegisterFamily saved, savedFloats, arguments;
   std::string_view framePointer;
   unsigned stackAlignment;
 };

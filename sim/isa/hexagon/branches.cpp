@@ -37,12 +37,12 @@ constexpr FormulaRow kZeroTests[] = {
 };
 
 /// The `lt` forms are `gt` with the new value second.
-struct Comparison {
+struct CompareForm {
   std::string_view names;
   Term (*holds)(Lifter& in, bool sense);
 };
 
-constexpr Comparison kComparisons[] = {
+constexpr CompareForm kComparisons[] = {
     {"cmpeq{,i,n1}", [](Lifter& in, bool sense) { return sense ? equal(in[0], in[1]) : differ(in[0], in[1]); }},
     {"cmp{gt,gti,gtn1,lt}",
      [](Lifter& in, bool sense) { return compare(sense ? Condition::Less : Condition::GreaterEqual, in[1], in[0]); }},
@@ -53,15 +53,15 @@ constexpr Comparison kComparisons[] = {
     {"tstbit0", [](Lifter& in, bool sense) { return sense ? in[0] & 1 : equal(in[0] & 1, 0); }},
 };
 
-struct Loop {
+struct HardwareLoop {
   ir::Register start;
   ir::Register count;
 };
 
-constexpr Loop kInnerLoop{controlSlot(Control::Sa0), controlSlot(Control::Lc0)};
-constexpr Loop kOuterLoop{controlSlot(Control::Sa1), controlSlot(Control::Lc1)};
+constexpr HardwareLoop kInnerLoop{controlSlot(Control::Sa0), controlSlot(Control::Lc0)};
+constexpr HardwareLoop kOuterLoop{controlSlot(Control::Sa1), controlSlot(Control::Lc1)};
 
-void setUpLoop(Lifter& in, const Loop& loop) {
+void setUpLoop(Lifter& in, const HardwareLoop& loop) {
   in.write(loop.start, targetAt(in, 0));
   in.write(loop.count, in[1]);
 }
@@ -74,7 +74,7 @@ void setUpInnerLoop(Lifter& in, unsigned prologue) {
 }
 
 /// Returns whether the loop has another iteration.
-Term endLoop(Lifter& lift, const Loop& loop, std::optional<Term> unless) {
+Term endLoop(Lifter& lift, const HardwareLoop& loop, std::optional<Term> unless) {
   const Term count = lift.read(loop.count);
   Term repeats = below(lift.word(1), count);
   if (unless) repeats = repeats & (*unless ^ 1);
@@ -116,7 +116,7 @@ void addBranchForms(Forms& forms) {
     forms.add(row.names, Class::Branch,
               [&row](Lifter& in) { in.branch(ExitKind::Jump, targetOf(in), row.formula(in)); });
   }
-  for (const Comparison& row : kComparisons) {
+  for (const CompareForm& row : kComparisons) {
     forms.add(fmt::format("J4_{}_{{t,f}}p{{0,1}}_jump_{{t,nt}}", row.names), Class::Branch, [&row](Lifter& in) {
       in.setTruth(row.holds(in, true));
       in.branch(ExitKind::Jump, targetOf(in));

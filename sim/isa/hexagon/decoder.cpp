@@ -142,7 +142,7 @@ void separateGuard(Instruction& instruction, bool sense, bool isNew) {
 
 /// The disassembler turns frame instructions into assembler aliases, which have none of the real opcodes' flags.
 void restoreFrameFlags(Instruction& instruction) {
-  Grouping& grouping = instruction.grouping;
+  SlotConstraints& grouping = instruction.grouping;
   grouping.stores = instruction.name.starts_with("S6");
   grouping.loads = !grouping.stores;
   grouping.branches = instruction.nameHas("return");
@@ -150,7 +150,7 @@ void restoreFrameFlags(Instruction& instruction) {
   if (instruction.nameHas("raw_")) separateGuard(instruction, instruction.nameHas("raw_t"), instruction.nameHas("new"));
 }
 
-Grouping groupingOf(const llvm::MCInstrDesc& description) {
+SlotConstraints groupingOf(const llvm::MCInstrDesc& description) {
   const bool unrestricted = !has(description, Flag::OneBranchAtMost);
   return {.solo = has(description, Flag::Solo),
           .onlyWithInteger = has(description, Flag::SoloWithInteger),

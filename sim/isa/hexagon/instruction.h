@@ -48,7 +48,7 @@ struct Guard {
 };
 
 /// What decides which instructions may share a packet.
-struct Grouping {
+struct SlotConstraints {
   /// A mask of the slots that can run it.
   uint8_t slots = 0;
   bool solo = false;
@@ -72,7 +72,7 @@ struct Instruction {
   /// In LLVM's order, without the guard. A register that is updated in place comes first.
   std::vector<Operand> sources;
   std::optional<Guard> guard;
-  Grouping grouping;
+  SlotConstraints grouping;
 
   bool isVector() const { return name.starts_with("V6_"); }
   bool nameHas(std::string_view part) const { return name.find(part) != std::string_view::npos; }

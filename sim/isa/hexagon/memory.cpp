@@ -12,7 +12,7 @@ using ir::Fill;
 
 constexpr ir::MemoryForm alignedForm(uint8_t size, Fill fill = Fill::Zeros) { return {size, fill, true}; }
 
-struct Address {
+struct BaseAndOffset {
   Term base;
   uint32_t offset = 0;
 };
@@ -36,7 +36,7 @@ Term steppedInCircle(Lifter& in, Term pointer, Term step, size_t modifierSource)
 Term circularStep(Term modifier) { return shiftRightSigned(modifier, 28) << 7 | (modifier >> 17 & 0x7f); }
 
 /// The address that the sources give, in the mode that ends the name. A pointer that changes is the last result.
-Address addressOf(Lifter& in, uint8_t size) {
+BaseAndOffset addressOf(Lifter& in, uint8_t size) {
   const Instruction& instruction = in.instruction();
   const auto is = [&](std::string_view mode) { return instruction.name.ends_with(mode); };
   const auto setPointer = [&](Term pointer) { in.setResult(pointer, instruction.results.size() - 1); };
@@ -62,7 +62,7 @@ Address addressOf(Lifter& in, uint8_t size) {
 }
 
 Term load(Lifter& in, ir::MemoryForm form) {
-  const Address address = addressOf(in, form.size);
+  const BaseAndOffset address = addressOf(in, form.size);
   return in.load(address.base, address.offset, form);
 }
 
@@ -113,7 +113,7 @@ constexpr StoreRow kStores[] = {
 void liftStore(Lifter& in, const StoreRow& row) {
   // The data is read first, so that a pointer's update cannot pass for its new value.
   const Term value = in[in.sourceCount() - 1] >> row.shift;
-  const Address address = addressOf(in, row.size);
+  const BaseAndOffset address = addressOf(in, row.size);
   in.store(address.base, address.offset, alignedForm(row.size), value);
 }
 

@@ -7,25 +7,25 @@ namespace {
 
 using Status = DecodedPacket::Status;
 
-size_t countOf(const DecodedPacket& packet, bool Grouping::* property) {
+size_t countOf(const DecodedPacket& packet, bool SlotConstraints::* property) {
   return std::ranges::count_if(packet.instructions, [&](const Instruction& one) { return one.grouping.*property; });
 }
 
 bool groupsSolo(const DecodedPacket& packet) {
-  return packet.instructions.size() > 1 && countOf(packet, &Grouping::solo) != 0;
+  return packet.instructions.size() > 1 && countOf(packet, &SlotConstraints::solo) != 0;
 }
 
 bool groupsWithNonInteger(const DecodedPacket& packet) {
   const auto isRestricted = [](const Instruction& one) {
-    const Grouping& is = one.grouping;
+    const SlotConstraints& is = one.grouping;
     return is.onlyWithInteger || is.isFloat || is.loads || is.stores || is.branches || one.isVector();
   };
-  return countOf(packet, &Grouping::onlyWithInteger) != 0 &&
+  return countOf(packet, &SlotConstraints::onlyWithInteger) != 0 &&
          std::ranges::count_if(packet.instructions, isRestricted) > 1;
 }
 
 bool branchesAtLoopEnd(const DecodedPacket& packet) {
-  return (packet.endsInnerLoop || packet.endsOuterLoop) && countOf(packet, &Grouping::branches) != 0;
+  return (packet.endsInnerLoop || packet.endsOuterLoop) && countOf(packet, &SlotConstraints::branches) != 0;
 }
 
 bool pairsBranchesWrongly(const DecodedPacket& packet) {
@@ -38,9 +38,9 @@ bool pairsBranchesWrongly(const DecodedPacket& packet) {
 }
 
 bool pairsNewValueStore(const DecodedPacket& packet) {
-  return countOf(packet, &Grouping::stores) > 1 && std::ranges::any_of(packet.instructions, [](const Instruction& one) {
-           return one.grouping.stores && one.usesNewValue();
-         });
+  return countOf(packet, &SlotConstraints::stores) > 1 &&
+         std::ranges::any_of(packet.instructions,
+                             [](const Instruction& one) { return one.grouping.stores && one.usesNewValue(); });
 }
 
 bool accessesMemoryThrice(const DecodedPacket& packet) {
@@ -57,12 +57,12 @@ bool fitSlots(std::span<const Instruction> instructions, unsigned freeSlots) {
   return false;
 }
 
-struct Rule {
+struct PacketRule {
   bool (*isBrokenBy)(const DecodedPacket&);
   const char* text;
 };
 
-constexpr Rule kRules[] = {
+constexpr PacketRule kRules[] = {
     {[](const DecodedPacket& packet) { return packet.status == Status::TooLong; }, "a packet has at most four words"},
     {[](const DecodedPacket& packet) { return packet.status == Status::StrayExtender; },
      "a constant extender must come just before an instruction that it can extend"},
@@ -71,7 +71,7 @@ constexpr Rule kRules[] = {
     {groupsSolo, "a solo instruction must be alone in its packet"},
     {groupsWithNonInteger, "a locked access or cache operation may share its packet only with integer instructions"},
     {branchesAtLoopEnd, "the packet that ends a hardware loop may not hold a jump or call"},
-    {[](const DecodedPacket& packet) { return countOf(packet, &Grouping::branches) > 2; },
+    {[](const DecodedPacket& packet) { return countOf(packet, &SlotConstraints::branches) > 2; },
      "a packet has at most two branches"},
     {pairsBranchesWrongly, "of two branches in a packet, the first must be conditional and both must be direct"},
     {accessesMemoryThrice, "a packet has at most two loads and stores"},
@@ -83,7 +83,7 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 std::string brokenGroupingRule(const DecodedPacket& packet) {
-  const auto* broken = std::ranges::find_if(kRules, [&](const Rule& rule) { return rule.isBrokenBy(packet); });
+  const auto* broken = std::ranges::find_if(kRules, [&](const PacketRule& rule) { return rule.isBrokenBy(packet); });
   return broken != std::end(kRules) ? broken->text
                                     : "the instructions need slots or resources that rule one another out";
 }

@@ -26,7 +26,7 @@ Lanes shiftEitherWay(const Lanes& a, const Lanes& b) {
   return (a.wider() << (kLeft ? onward : back) >> (kLeft ? back : onward)).to(type);
 }
 
-struct Family {
+struct ArithmeticFamily {
   /// `@` stands for the type of the lanes. Not every type exists.
   std::string_view names;
   /// With one source, both are that.
@@ -34,7 +34,7 @@ struct Family {
 };
 
 // clang-format off
-constexpr Family kFamilies[] = {
+constexpr ArithmeticFamily kFamilies[] = {
     {"vadd@{,_dv}", [](const Lanes& a, const Lanes& b) { return a + b; }},
     {"vsub@{,_dv}", [](const Lanes& a, const Lanes& b) { return a - b; }},
     {"vadd@sat{,_dv}", [](const Lanes& a, const Lanes& b) { return (a.wider() + b).saturated(a.type()); }},
@@ -59,7 +59,7 @@ constexpr Family kFamilies[] = {
 };
 
 /// These take words, and vector predicates, which have a byte for each bit.
-constexpr Family kOnWords[] = {
+constexpr ArithmeticFamily kOnWords[] = {
     {"{vassign,vcmov,vncmov,lvsplatw}", [](const Lanes& a, const Lanes&) { return a; }},
     {"{vnot,pred_not}", [](const Lanes& a, const Lanes&) { return ~a; }},
     {"{vand,pred_and,vandqrt,vandqrt_acc,vandvqv}", [](const Lanes& a, const Lanes& b) { return a & b; }},
@@ -73,7 +73,7 @@ constexpr Family kOnWords[] = {
 };
 // clang-format on
 
-Lanes compute(Lifter& in, const Family& family, Lane type) {
+Lanes compute(Lifter& in, const ArithmeticFamily& family, Lane type) {
   const std::optional<Lanes> accumulator = takeAccumulator(in, type);
   const Lanes a = vectorSource(in, 0, type);
   const Lanes result = family.compute(a, in.sourceCount() > 1 ? vectorSource(in, 1, type) : a);
@@ -98,7 +98,7 @@ void addFormsOfType(Forms& forms, std::string_view letters, Lane type) {
     return std::string(pattern).replace(pattern.find('@'), 1, letters);
   };
   using enum VectorFunction;
-  for (const Family& family : kFamilies) {
+  for (const ArithmeticFamily& family : kFamilies) {
     addVector(forms, named(family.names), [&family, type](Lifter& in) { return compute(in, family, type); });
   }
   addVector(forms, named("vasl@{,_acc}"), [type](Lifter& in) { return shiftByRegister(in, ShiftLeft, type); });
@@ -145,7 +145,7 @@ void liftVectorAddWithCarry(Lifter& in) {
 
 void addVectorArithmeticForms(Forms& forms) {
   for (const auto& [letters, type] : kTypes) addFormsOfType(forms, letters, type);
-  for (const Family& family : kOnWords) {
+  for (const ArithmeticFamily& family : kOnWords) {
     addVector(forms, family.names, [&family](Lifter& in) { return compute(in, family, kWord); });
   }
   addVectorComparison(forms, "vandvrt", [](Lifter& in) {

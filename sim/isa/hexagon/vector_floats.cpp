@@ -30,14 +30,14 @@ Lanes compute(Lifter& in, FloatOp op, const Lanes& a, const Lanes& b) {
 
 Lanes convert(Lifter& in, FloatOp op, const Lanes& a) { return compute(in, op, a, a); }
 
-struct Row {
+struct VectorFloatForm {
   std::string_view names;
   FloatOp op;
   Lane type;
 };
 
 // clang-format off
-constexpr Row kRows[] = {
+constexpr VectorFloatForm kRows[] = {
     {"vadd_{sf,qf32,qf32_mix}", FloatOp::Add, kWord}, {"vadd_{hf,qf16,qf16_mix}", FloatOp::Add, kHalf},
     {"vsub_{sf,qf32}{,_mix}", FloatOp::Sub, kWord}, {"vsub_{hf,qf16}{,_mix}", FloatOp::Sub, kHalf},
     {"vmpy_qf32{,_sf}", FloatOp::Mul, kWord}, {"vmpy_qf16{,_hf,_mix_hf}", FloatOp::Mul, kHalf},
@@ -67,7 +67,7 @@ Lanes narrowedToHalves(Lifter& in) {
 }  // namespace
 
 void addVectorFloatForms(Forms& forms) {
-  for (const Row& row : kRows) {
+  for (const VectorFloatForm& row : kRows) {
     addVector(forms, row.names, [&row](Lifter& in) {
       return compute(in, row.op, vectorSource(in, 0, row.type), vectorSource(in, in.sourceCount() - 1, row.type));
     });

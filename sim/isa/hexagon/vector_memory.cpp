@@ -10,7 +10,7 @@ namespace {
 
 using ir::VectorFunction;
 
-struct Transfer {
+struct VectorTransfer {
   Lanes data;
   Term address;
   bool isStore = false;
@@ -19,7 +19,7 @@ struct Transfer {
   std::optional<Lanes> offsets;
 };
 
-void perform(Lifter& in, const Transfer& transfer) {
+void perform(Lifter& in, const VectorTransfer& transfer) {
   const Lanes& data = transfer.data;
   ir::VectorOp op{.bits = static_cast<uint8_t>(data.type().bits),
                   .lanes = static_cast<uint16_t>(data.count()),
@@ -90,7 +90,7 @@ void spreadOffsets(const ir::KernelArguments& in) {
 }
 
 /// The bytes that a gather or a scatter reaches. Those beyond the region's length are dropped.
-struct Region {
+struct GatherRange {
   unsigned elementBytes = 0;
   Term base, lastOffset;
   Lanes offsets;
@@ -99,7 +99,7 @@ struct Region {
 };
 
 /// Drops the predicate from the sources, so that a scatter's data is always source 3.
-Region takeRegion(Lifter& in) {
+GatherRange takeRegion(Lifter& in) {
   VectorFile& file = in.vectors();
   const bool isConditional = in.instruction().name.ends_with('q');
   const Lanes selected = isConditional ? vectorSource(in, 0) : file.splat(in.word(1), kByte);
@@ -114,20 +114,20 @@ Region takeRegion(Lifter& in) {
 }
 
 void liftGather(Lifter& in) {
-  const Region region = takeRegion(in);
+  const GatherRange region = takeRegion(in);
   const Lanes data = in.vectors().allocate(kUnsignedByte, in.vectors().bytes), mask = region.mask();
   perform(in, {data, region.base, false, mask, region.offsets});
   in.vectors().gathered = {data, mask};
 }
 
 void liftScatter(Lifter& in) {
-  const Region region = takeRegion(in);
+  const GatherRange region = takeRegion(in);
   perform(in, {vectorSource(in, 3), region.base, true, region.mask(), region.offsets});
 }
 
 /// One element at a time, since several may add to the same place.
 void liftScatterAdd(Lifter& in) {
-  const Region region = takeRegion(in);
+  const GatherRange region = takeRegion(in);
   const ir::MemoryForm form{static_cast<uint8_t>(region.elementBytes)};
   const Lanes data = vectorSource(in, 3, {8 * region.elementBytes});
   for (unsigned index = 0; index < data.count(); ++index) {

@@ -104,14 +104,14 @@ void liftDualProduct(Lifter& in, const Filter& row) {
 }
 
 /// Its result has the lanes of its first source.
-struct Product {
+struct ProductForm {
   std::string_view names;
   Lane a, b;
   Combine compute = product;
 };
 
 // clang-format off
-constexpr Product kProducts[] = {
+constexpr ProductForm kProducts[] = {
     {"vmpyih{,_acc}", kH, kH}, {"vmpyihb{,_acc}", kH, kB},
     {"vmpyiwb{,_acc}", kW, kB}, {"vmpyiwub{,_acc}", kW, kUb}, {"vmpyiwh{,_acc}", kW, kH},
     {"vmpyiewuh{,_acc}", kW, kW, [](const Lanes& a, const Lanes& b) { return a * b.part(kUh, 0); }},
@@ -125,7 +125,7 @@ constexpr Product kProducts[] = {
 };
 // clang-format on
 
-Lanes multiplied(Lifter& in, const Product& row) {
+Lanes multiplied(Lifter& in, const ProductForm& row) {
   const std::optional<Lanes> accumulator = takeAccumulator(in, row.a);
   const Lanes a = vectorSource(in, 0, row.a);
   return plus(accumulator, row.compute(a, alongside(in, a, row.b)));
@@ -206,7 +206,8 @@ void addVectorProductForms(Forms& forms) {
   };
   for (const Filter& row : kFilters) add(row, liftFilter);
   for (const Filter& row : kDualProducts) add(row, liftDualProduct);
-  for (const Product& row : kProducts) addVector(forms, row.names, [&row](Lifter& in) { return multiplied(in, row); });
+  for (const ProductForm& row : kProducts)
+    addVector(forms, row.names, [&row](Lifter& in) { return multiplied(in, row); });
   addVector(forms, "vmpyowh{,_rnd}{,_sacc}", fractionalProduct);
   forms.add("V6_vmpyewuh_64 V6_vmpyowh_64_acc", Class::Vector, liftWideProduct);
   addVector(forms, "{vmpahhsat,vmpauhuhsat,vmpsuhuhsat}", piecewiseProduct);

@@ -15,16 +15,16 @@ constexpr unsigned kFirstArgument = 10;
 unsigned savedRegister(uint64_t index) { return static_cast<unsigned>(index < 2 ? 8 + index : 16 + index); }
 
 /// The stack frame of `cm.push` and `cm.pop`.
-struct Frame {
+struct PushedFrame {
   /// From the highest address down.
   std::vector<unsigned> registers;
   uint8_t wordBytes = 0;
   int64_t bytes = 0;
 };
 
-Frame frameOf(const Lifter& lift) {
+PushedFrame frameOf(const Lifter& lift) {
   const uint64_t list = bitField(lift.encoding.bits, 4, 4);
-  Frame frame{.wordBytes = static_cast<uint8_t>(lift.profile.xlen() / 8)};
+  PushedFrame frame{.wordBytes = static_cast<uint8_t>(lift.profile.xlen() / 8)};
   // s10 comes only with s11.
   for (uint64_t index = list == 15 ? 12 : list - 4; index-- > 0;) frame.registers.push_back(savedRegister(index));
   frame.registers.push_back(kRa);
@@ -34,7 +34,7 @@ Frame frameOf(const Lifter& lift) {
 }
 
 void liftPush(Lifter& lift, const Operands& /*operands*/) {
-  const Frame frame = frameOf(lift);
+  const PushedFrame frame = frameOf(lift);
   lift.begin(InstructionClass::Store, lift.profile.is64());
   Lifter::Address address = lift.address(kSp);
   for (const unsigned number : frame.registers) {
@@ -48,7 +48,7 @@ enum class AfterPop : uint8_t { GoOn, Return, ReturnZero };
 
 template <AfterPop Then>
 void liftPop(Lifter& lift, const Operands& /*operands*/) {
-  const Frame frame = frameOf(lift);
+  const PushedFrame frame = frameOf(lift);
   lift.begin(InstructionClass::Load, lift.profile.is64());
   Lifter::Address address = lift.address(kSp, frame.bytes);
   std::vector<Value> values(frame.registers.size());

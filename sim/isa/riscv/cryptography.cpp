@@ -12,13 +12,13 @@ using Box = std::array<uint8_t, 256>;
 
 constexpr uint8_t byteOf(uint64_t value, uint64_t index) { return static_cast<uint8_t>(value >> (8 * index)); }
 
-enum class Product : uint8_t { Low, High, Reversed };
+enum class CarrylessPart : uint8_t { Low, High, Reversed };
 
-template <Product Part>
+template <CarrylessPart Part>
 uint64_t carrylessProduct(uint64_t a, uint64_t b, uint64_t xlen) {
   __uint128_t product = 0;
   for (; b != 0; b &= b - 1) product ^= __uint128_t{a} << std::countr_zero(b);
-  const uint64_t lowest = Part == Product::Low ? 0 : Part == Product::High ? xlen : xlen - 1;
+  const uint64_t lowest = Part == CarrylessPart::Low ? 0 : Part == CarrylessPart::High ? xlen : xlen - 1;
   return zeroExtend(static_cast<uint64_t>(product >> lowest), xlen);
 }
 
@@ -170,9 +170,9 @@ struct FunctionForm {
 };
 
 constexpr FunctionForm kFunctionForms[] = {
-    {"CLMUL", carrylessProduct<Product::Low>, 2, Third::Xlen, InstructionClass::Multiply},
-    {"CLMULH", carrylessProduct<Product::High>, 2, Third::Xlen, InstructionClass::Multiply},
-    {"CLMULR", carrylessProduct<Product::Reversed>, 2, Third::Xlen, InstructionClass::Multiply},
+    {"CLMUL", carrylessProduct<CarrylessPart::Low>, 2, Third::Xlen, InstructionClass::Multiply},
+    {"CLMULH", carrylessProduct<CarrylessPart::High>, 2, Third::Xlen, InstructionClass::Multiply},
+    {"CLMULR", carrylessProduct<CarrylessPart::Reversed>, 2, Third::Xlen, InstructionClass::Multiply},
     {"XPERM4", permute<4>},
     {"XPERM8", permute<8>},
     {"BREV8", reverseBitsOfBytes, 1},

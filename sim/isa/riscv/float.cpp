@@ -18,8 +18,8 @@ enum class Flow : uint8_t { FloatToFloat, IntegerToFloat, FloatToInteger, FloatT
 using enum Flow;
 
 /// Whether a rounding mode follows the sources.
-enum class Mode : uint8_t { Rounded, Exact };
-using enum Mode;
+enum class RoundingUse : uint8_t { Rounded, Exact };
+using enum RoundingUse;
 
 struct FloatForm {
   /// '*' stands for the format: S, D or H.
@@ -27,7 +27,7 @@ struct FloatForm {
   FloatOp op;
   ir::InstructionClass kind;
   uint8_t sources;
-  Mode mode = Rounded;
+  RoundingUse mode = Rounded;
   Flow flow = FloatToFloat;
 };
 

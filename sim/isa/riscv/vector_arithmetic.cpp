@@ -38,7 +38,7 @@ class ArithmeticLifter {
     describe();
     placeResult();
     placeSources();
-    if (form_.order != Order::WithCarry) vector_.applyMask();
+    if (form_.order != OperandOrder::WithCarry) vector_.applyMask();
     vector_.require(!form_.has(kHighProduct) || op_.bits < 64 || lift_.profile.supports("v"),
                     "this multiplication of 64-bit elements needs the V extension");
     if (!vector_.isLegal()) return;
@@ -139,11 +139,12 @@ class ArithmeticLifter {
     const auto vd = [&] { return vector_.source(*result_, form_.vd.type); };
     const auto place = [&](VectorOperand a, VectorOperand b, VectorOperand c = {}) { op_.a = a, op_.b = b, op_.c = c; };
     switch (form_.order) {
-      case Order::Plain: return place(vs2, vs1);
-      case Order::Swapped: return place(vs1, vs2);
-      case Order::Accumulating: return place(vs1, vs2, vd());
-      case Order::Overwriting: return place(vs1, vd(), vs2);
-      case Order::WithCarry: return place(vs2, vs1, vector_.isMasked() ? vector_.source({0, 1}) : VectorOperand{});
+      case OperandOrder::Plain: return place(vs2, vs1);
+      case OperandOrder::Swapped: return place(vs1, vs2);
+      case OperandOrder::Accumulating: return place(vs1, vs2, vd());
+      case OperandOrder::Overwriting: return place(vs1, vd(), vs2);
+      case OperandOrder::WithCarry:
+        return place(vs2, vs1, vector_.isMasked() ? vector_.source({0, 1}) : VectorOperand{});
     }
   }
 

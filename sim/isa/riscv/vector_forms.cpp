@@ -9,7 +9,7 @@ namespace {
 
 using ir::FloatOp, ir::LaneType;
 using enum ir::VectorFunction;
-using enum Order;
+using enum OperandOrder;
 using Size = Elements::Size;
 
 constexpr Elements kNone{}, kMask{LaneType::Unsigned, Size::Mask}, kIndex{LaneType::Unsigned, Size::Index};

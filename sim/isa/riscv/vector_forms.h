@@ -18,7 +18,7 @@ struct Elements {
 };
 
 /// Which fields give the function's a, b and c.
-enum class Order : uint8_t {
+enum class OperandOrder : uint8_t {
   Plain,         // vs2, vs1
   Swapped,       // vs1, vs2
   Accumulating,  // vs1, vs2, vd
@@ -49,7 +49,7 @@ struct VectorForm {
   std::string_view name;
   ir::VectorFunction function{};
   Elements vd, vs2, vs1;
-  Order order = Order::Plain;
+  OperandOrder order = OperandOrder::Plain;
   uint16_t traits = 0;
   ir::FloatOp floatOp{};
   ir::FloatFunction (*estimate)(unsigned bits) = nullptr;

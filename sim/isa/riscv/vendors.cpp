@@ -93,56 +93,56 @@ void liftCompute(Lifter& lift, const ComputeForm& form, const Operands& /*operan
   lift.writeX(lift.encoding.rd(), form.compute(lift, a, lift.readX(lift.encoding.rs2())));
 }
 
-enum class Addressing : uint8_t { Indexed, IndexedByWord, IncrementBefore, IncrementAfter, Pair };
+enum class TheadAddressing : uint8_t { Indexed, IndexedByWord, IncrementBefore, IncrementAfter, Pair };
 
 /// A load or a store, as its name spells it: TH_LURBU, TH_FSRD, TH_LHUIA, TH_SDD.
-struct Transfer {
+struct TheadAccess {
   bool isFloat = false;
   bool isStore = false;
   bool isSigned = false;
   uint8_t size = 0;
-  Addressing addressing{};
+  TheadAddressing addressing{};
 
-  static std::optional<Transfer> parse(std::string_view name);
+  static std::optional<TheadAccess> parse(std::string_view name);
 };
 
-std::optional<Transfer> Transfer::parse(std::string_view name) {
+std::optional<TheadAccess> TheadAccess::parse(std::string_view name) {
   const auto take = [&](std::string_view prefix) {
     const bool found = name.starts_with(prefix);
     if (found) name.remove_prefix(prefix.size());
     return found;
   };
   if (!take("TH_")) return std::nullopt;
-  Transfer transfer{.isFloat = take("F"), .isStore = take("S")};
+  TheadAccess transfer{.isFloat = take("F"), .isStore = take("S")};
   if (!transfer.isStore && !take("L")) return std::nullopt;
-  std::optional<Addressing> addressing;
-  if (take("R")) addressing = Addressing::Indexed;
-  if (take("UR")) addressing = Addressing::IndexedByWord;
+  std::optional<TheadAddressing> addressing;
+  if (take("R")) addressing = TheadAddressing::Indexed;
+  if (take("UR")) addressing = TheadAddressing::IndexedByWord;
   transfer.size = take("B") ? 1 : take("H") ? 2 : take("W") ? 4 : take("D") ? 8 : 0;
   transfer.isSigned = !take("U");
-  if (take("IB")) addressing = Addressing::IncrementBefore;
-  if (take("IA")) addressing = Addressing::IncrementAfter;
-  if (take("D")) addressing = Addressing::Pair;
+  if (take("IB")) addressing = TheadAddressing::IncrementBefore;
+  if (take("IA")) addressing = TheadAddressing::IncrementAfter;
+  if (take("D")) addressing = TheadAddressing::Pair;
   if (!addressing || transfer.size == 0 || !name.empty()) return std::nullopt;
   transfer.addressing = *addressing;
   return transfer;
 }
 
-ir::MemoryForm formOf(const Lifter& lift, const Transfer& transfer) {
+ir::MemoryForm formOf(const Lifter& lift, const TheadAccess& transfer) {
   if (transfer.isStore || transfer.size == 8) return lift.access(transfer.size);
   if (transfer.isFloat) return lift.access(transfer.size, ir::Fill::Ones);
   return lift.access(transfer.size, transfer.isSigned ? lift.signFill(transfer.size) : ir::Fill::Zeros);
 }
 
-void liftPair(Lifter& lift, const Transfer& transfer) {
+void liftPair(Lifter& lift, const TheadAccess& transfer) {
   const Encoding encoding = lift.encoding;
   lift.begin(transfer.isStore ? InstructionClass::Store : InstructionClass::Load, transfer.size == 8);
   const Lifter::Address address = lift.address(encoding.rs1(), static_cast<int64_t>(scaleOf(lift)) * 2 * transfer.size);
   (transfer.isStore ? liftStores : liftLoads)(lift, {encoding.rd(), encoding.rs2()}, address, formOf(lift, transfer));
 }
 
-void liftTransfer(Lifter& lift, const Transfer& transfer) {
-  using enum Addressing;
+void liftTransfer(Lifter& lift, const TheadAccess& transfer) {
+  using enum TheadAddressing;
   if (transfer.addressing == Pair) return liftPair(lift, transfer);
   const Encoding encoding = lift.encoding;
   lift.begin(transfer.isStore ? InstructionClass::Store : InstructionClass::Load, transfer.size == 8);
@@ -168,7 +168,7 @@ void liftTransfer(Lifter& lift, const Transfer& transfer) {
 Semantics bindVendor(std::string_view name) {
   const Synonym* synonym = std::ranges::find(kSynonyms, name, &Synonym::name);
   if (synonym != std::end(kSynonyms)) return bindOpcode(synonym->standard);
-  if (const std::optional<Transfer> transfer = Transfer::parse(name)) {
+  if (const std::optional<TheadAccess> transfer = TheadAccess::parse(name)) {
     return [transfer](Lifter& lift, const Operands& /*operands*/) { liftTransfer(lift, *transfer); };
   }
   return bindForm(name, kComputeForms, liftCompute);

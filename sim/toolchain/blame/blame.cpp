@@ -66,7 +66,7 @@ bool mayExplain(const Repair& repair, const Finding& finding) {
 
 bool isOfSourceText(const Job& job) {
   const Project project = loadProject(job.build);
-  return std::ranges::any_of(project.units, [](const Unit& unit) { return isSourceText(unit); });
+  return std::ranges::any_of(project.units, [](const TranslationUnit& unit) { return isSourceText(unit); });
 }
 
 /// GCC traps with `ebreak`, and clang with one of the two encodings of `unimp`.

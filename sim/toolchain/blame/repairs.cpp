@@ -250,7 +250,7 @@ class Surveyor {
 
 SourceSurvey::SourceSurvey(const BuildOptions& options, const fs::path& folder) {
   Side side(options, Role::Candidate, folder);
-  for (Unit unit : side.project().units) {
+  for (TranslationUnit unit : side.project().units) {
     if (!isSourceText(unit)) continue;
     const fs::path file = folder / fmt::format("{}{}", texts.size(), unit.language == Language::Cxx ? ".ii" : ".i");
     side.compile(unit, {"-E"}, file);

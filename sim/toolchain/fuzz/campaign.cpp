@@ -101,14 +101,14 @@ bool readResult(json::ObjectMapper& fields, Result& result) {
   if (!first.group.empty()) result.faults.push_back(first);
   result.faults.insert(result.faults.end(), others.begin(), others.end());
   const auto* name = std::ranges::find(kOutcomeNames, outcome);
-  result.outcome = static_cast<Outcome>(name - kOutcomeNames);
+  result.outcome = static_cast<SeedOutcome>(name - kOutcomeNames);
   return isComplete && name != std::end(kOutcomeNames);
 }
 
 /// What a later campaign knows a fault by. A crash is known by where it happened. A hang, or a program without a
 /// verdict, is never known: nothing says that it has the same cause.
 std::optional<std::string> keyOf(const Result& result, const Fault& fault) {
-  if (result.outcome == Outcome::Finding) return fault.group;
+  if (result.outcome == SeedOutcome::Finding) return fault.group;
   return fault.group == "compiler-crash" ? std::optional(fault.group + ": " + fault.message) : std::nullopt;
 }
 
@@ -118,7 +118,7 @@ bool isSmaller(const Result& one, const Result& other) {
 
 /// Each distinct finding has a folder. A compiler's failures are rare and each may be news, so each has its own.
 fs::path relativeFolder(const Result& result, const Fault& fault) {
-  if (result.outcome == Outcome::Finding) return fs::path("findings") / fault.group;
+  if (result.outcome == SeedOutcome::Finding) return fs::path("findings") / fault.group;
   return fs::path("unchecked") / fmt::format("{}-{}", fault.group, result.seed);
 }
 
@@ -151,7 +151,7 @@ Campaign::Campaign(fs::path folder, const Settings& settings) : folder_(std::mov
 void Campaign::remember(const Result& result) {
   if (!results_.emplace(result.seed, result).second) return;
   for (const Fault& fault : result.faults) {
-    Group& group = groups_[fault.group];
+    FindingGroup& group = groups_[fault.group];
     if (group.count++ == 0 || isSmaller(result, group.smallest)) group = {result, fault, group.count};
   }
 }
@@ -159,7 +159,7 @@ void Campaign::remember(const Result& result) {
 void Campaign::record(const Result& result, const FileMaker& filesFor) {
   for (const Fault& fault : result.faults) {
     const auto group = groups_.find(fault.group);
-    if (result.outcome == Outcome::Finding && group != groups_.end() && !isSmaller(result, group->second.smallest))
+    if (result.outcome == SeedOutcome::Finding && group != groups_.end() && !isSmaller(result, group->second.smallest))
       continue;
     const Files files = filesFor(fault);
     const fs::path folder = folder_ / relativeFolder(result, fault);
@@ -197,7 +197,9 @@ void Campaign::merge(const fs::path& other) {
   }
 }
 
-fs::path Campaign::folderOf(const Group& group) const { return folder_ / relativeFolder(group.smallest, group.fault); }
+fs::path Campaign::folderOf(const FindingGroup& group) const {
+  return folder_ / relativeFolder(group.smallest, group.fault);
+}
 
 void KnownFaults::add(const fs::path& campaign) {
   readSettings(campaign);
@@ -217,7 +219,7 @@ Result KnownFaults::sift(Result result) const {
       result.faults.push_back(std::move(fault));
     }
   }
-  if (result.faults.empty() && !result.known.empty()) result.outcome = Outcome::Known;
+  if (result.faults.empty() && !result.known.empty()) result.outcome = SeedOutcome::Known;
   return result;
 }
 

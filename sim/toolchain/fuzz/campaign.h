@@ -12,7 +12,7 @@
 
 namespace stickler::toolchain {
 
-enum class Outcome : uint8_t {
+enum class SeedOutcome : uint8_t {
   Clean,
   Finding,
   /// The compiler crashed, hung or refused the program.
@@ -41,7 +41,7 @@ struct Fault {
 /// What became of one program.
 struct Result {
   uint64_t seed = 0;
-  Outcome outcome{};
+  SeedOutcome outcome{};
   /// Those that are new.
   std::vector<Fault> faults;
   /// The groups of the others.
@@ -50,7 +50,7 @@ struct Result {
   uint64_t bytes = 0;
 };
 
-struct Group {
+struct FindingGroup {
   Result smallest;
   Fault fault;
   uint64_t count = 0;
@@ -79,8 +79,8 @@ class Campaign {
 
   const std::map<uint64_t, Result>& results() const { return results_; }
   /// Of the faults that were new when they were recorded, by name.
-  const std::map<std::string, Group>& groups() const { return groups_; }
-  std::filesystem::path folderOf(const Group& group) const;
+  const std::map<std::string, FindingGroup>& groups() const { return groups_; }
+  std::filesystem::path folderOf(const FindingGroup& group) const;
 
  private:
   void remember(const Result& result);
@@ -89,7 +89,7 @@ class Campaign {
   Settings settings_;
   Descriptor journal_;
   std::map<uint64_t, Result> results_;
-  std::map<std::string, Group> groups_;
+  std::map<std::string, FindingGroup> groups_;
 };
 
 /// What earlier campaigns found.

@@ -76,7 +76,7 @@ Platform Fuzzer::platformFor(const Flags& flags) const {
   const TemporaryFolder scratch;
   const Target& target = findTarget(job_.build.target);
   const Macros macros(compiler_, target.flags(target, compiler_.family, flags) + machineFlags(flags),
-                      Cache(scratch.path()), job_.build.timeLimit);
+                      FolderCache(scratch.path()), job_.build.timeLimit);
   const bool isRiscv = macros.defines("__riscv");
   return {.architecture = target.architecture,
           .family = compiler_.family,
@@ -114,7 +114,7 @@ void Fuzzer::learn(const fs::path& campaign) {
     const GeneratedProgram program{{{kMainSource, readFile(entry.path() / kMainSource)}}, recipe->flags};
     const Result result = attempt(0, program).result;
     for (const Fault& fault : result.faults) {
-      if (result.outcome == Outcome::Finding && entry.path().filename().string().starts_with(fault.kind))
+      if (result.outcome == SeedOutcome::Finding && entry.path().filename().string().starts_with(fault.kind))
         known_.counts.try_emplace(fault.group, 1);
     }
   }
@@ -149,16 +149,16 @@ void Fuzzer::check(const Job& job, const std::string& source, const fs::path& fo
   const check::Report report = comparePair(job, pair);
   Result& result = trial.result;
   if (report.count(check::Severity::Error) != 0) {
-    result.outcome = Outcome::Finding;
+    result.outcome = SeedOutcome::Finding;
     result.faults = nameFaults(job, pair, report, source);
   } else if (report.verdict != check::Verdict::Inconclusive) {
     return;
   } else if (generator_ == GeneratorKind::Csmith &&
              report.referenceCounters.instructions >= *job.compare.maxInstructions) {
-    result.outcome = Outcome::Skipped;
+    result.outcome = SeedOutcome::Skipped;
     return;
   } else {
-    result = {result.seed, Outcome::Inconclusive, {{"inconclusive", report.reason}}};
+    result = {result.seed, SeedOutcome::Inconclusive, {{"inconclusive", report.reason}}};
   }
   trial.files = {{"report.txt", report::renderText(report)}, {"report.json", report::renderJson(report)}};
 }
@@ -172,7 +172,7 @@ Fuzzer::Trial Fuzzer::attempt(uint64_t seed, const GeneratedProgram& program) co
     trial.recipe.sources.push_back(name);
     writeFile(job.build.sources.emplace_back(folder.path() / name), text);
   }
-  const auto giveUp = [&](Outcome outcome, const char* group, const UserError& error) {
+  const auto giveUp = [&](SeedOutcome outcome, const char* group, const UserError& error) {
     trial.result = {seed, outcome, {{group, gistOf(error.what())}}};
     trial.files = {{"report.txt", error.what() + std::string("\n")}};
   };
@@ -180,9 +180,9 @@ Fuzzer::Trial Fuzzer::attempt(uint64_t seed, const GeneratedProgram& program) co
     check(job, program.sources.at(kMainSource), folder.path(), trial);
   } catch (const BuildError& error) {
     constexpr const char* kCauses[] = {"compile-error", "compiler-crash", "compiler-hang"};
-    giveUp(Outcome::Failure, kCauses[raw(error.cause())], error);
+    giveUp(SeedOutcome::Failure, kCauses[raw(error.cause())], error);
   } catch (const UserError& error) {
-    giveUp(Outcome::Inconclusive, "inconclusive", error);
+    giveUp(SeedOutcome::Inconclusive, "inconclusive", error);
   }
   for (Fault& fault : trial.result.faults) fault.message = withoutFolder(fault.message, folder.path());
   for (auto& file : trial.files) file.second = withoutFolder(file.second, folder.path());
@@ -201,7 +201,7 @@ void Fuzzer::run(Campaign& campaign, const std::vector<uint64_t>& seeds, size_t 
       for (size_t index = 0; (index = next++) < pending.size();) {
         const uint64_t seed = pending[index];
         const GeneratedProgram program = generate(seed);
-        const Trial trial = passesOver(seed, program) ? Trial{{seed, Outcome::PassedOver}} : attempt(seed, program);
+        const Trial trial = passesOver(seed, program) ? Trial{{seed, SeedOutcome::PassedOver}} : attempt(seed, program);
         const Result result = known_.sift(trial.result);
         const std::scoped_lock lock(recording);
         campaign.record(result, [&](const Fault& fault) {

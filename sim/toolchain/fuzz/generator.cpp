@@ -227,13 +227,13 @@ class Generator {
   }
 
   std::string applyRule(std::string_view name) {
-    std::vector<const Rule*> weighted;
-    for (const Rule& rule : rules()) {
+    std::vector<const Production*> weighted;
+    for (const Production& rule : rules()) {
       if (rule.symbol == name && meets(rule.needs) && !isLeftOut(rule.construct))
         weighted.insert(weighted.end(), rule.weight, &rule);
     }
     const bool isStatement = name == "s" || name == "t" || name == "W";
-    const Rule& rule = *weighted.at((isStatement || name == "x" ? shape_ : detail_).below(weighted.size()));
+    const Production& rule = *weighted.at((isStatement || name == "x" ? shape_ : detail_).below(weighted.size()));
     const char* const outer = construct_;
     if (isStatement || rule.construct != nullptr) construct_ = rule.construct;
     cost_ += name == "t" ? repeats_ : 0;
@@ -324,7 +324,7 @@ constexpr FlagChoice kMachines[] = {
 std::vector<std::string> constructNames() {
   std::vector<std::string> names;
   for (const ConstructFamily& family : families()) names.emplace_back(family.name);
-  for (const Rule& rule : rules()) {
+  for (const Production& rule : rules()) {
     // Every program needs ordinary accesses, and a window has no form but its own.
     const bool isOptional =
         rule.construct != nullptr && rule.needs != 0 && rule.construct != std::string_view("access");

@@ -17,7 +17,7 @@ constexpr ConstructFamily kFamilies[] = {
 
 // The common symbols: $s is a statement and $t a simple one; $v is a volatile object; $e is an expression without side
 // effects, $c a condition, $z a variable, $k a constant and $a an operator; $x is a variable to assign to.
-constexpr Rule kRules[] = {
+constexpr Production kRules[] = {
     // Statements. All arithmetic is on u32, so it wraps.
     {"s", 30, 0, "$t"},
     {"s", 4, kCanNest, "if ($c) {\n$b}\n"},
@@ -396,7 +396,7 @@ constexpr const char* kLibrary =
 
 const char* libraryText() { return kLibrary; }
 std::span<const ConstructFamily> families() { return kFamilies; }
-std::span<const Rule> rules() { return kRules; }
+std::span<const Production> rules() { return kRules; }
 std::span<const Declaration> globalDeclarations() { return kGlobals; }
 std::span<const Declaration> localDeclarations() { return kLocalDeclarations; }
 

@@ -74,7 +74,7 @@ struct ConstructFamily {
 
 std::span<const ConstructFamily> families();
 
-struct Rule {
+struct Production {
   std::string_view symbol;
   unsigned weight;
   Needs needs;
@@ -83,7 +83,7 @@ struct Rule {
   const char* construct = nullptr;
 };
 
-std::span<const Rule> rules();
+std::span<const Production> rules();
 
 /// It is written out only if the text after it uses its name.
 struct Declaration {

@@ -33,7 +33,8 @@ void Bisector::findSteps() {
   using enum Step::Tool;
   if (command_.empty()) {
     Side side(job_.build, Role::Candidate, folder_.path());
-    for (const Unit& unit : side.project().units) steps_.push_back({side.driver(unit).isClang() ? Clang : Gcc});
+    for (const TranslationUnit& unit : side.project().units)
+      steps_.push_back({side.driver(unit).isClang() ? Clang : Gcc});
     steps_.push_back({side.driver().isClang() ? ClangLink : Gcc});
     return;
   }
@@ -68,7 +69,7 @@ void Bisector::listPasses() {
     const Flags flags = level + Flags{"-w", "-fno-lto", "-fdump-passes"};
     if (!command_.empty()) return printedWith(step, flags);
     Side side(job_.build, Role::Candidate, folder_.path());
-    const std::vector<Unit>& units = side.project().units;
+    const std::vector<TranslationUnit>& units = side.project().units;
     const bool compiles = step < units.size() && isSourceText(units[step]);
     return compiles ? side.compile(units[step], flags + Flags{"-S"}, folder_.path() / "passes.s") : "";
   };

@@ -67,7 +67,7 @@ class Bisector {
   Command command_;
   std::vector<Step> steps_;
   std::vector<StepPass> passes_;
-  Build candidate_;
+  BuildResult candidate_;
   /// By the steps' flags; none for a build that failed.
   std::map<std::vector<Flags>, std::optional<check::Report>> reports_;
 };

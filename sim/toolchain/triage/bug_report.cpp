@@ -94,10 +94,12 @@ std::string essentialAssembly(std::string_view assembly) {
   return kept;
 }
 
-bool isCompiled(const Unit& unit) { return unit.language != Language::Object && unit.language != Language::Assembly; }
+bool isCompiled(const TranslationUnit& unit) {
+  return unit.language != Language::Object && unit.language != Language::Assembly;
+}
 
 /// As a reader would type it, in the folder of the sources.
-std::string compileCommand(Side& side, Unit unit) {
+std::string compileCommand(Side& side, TranslationUnit unit) {
   unit.flags = without(unit.flags, {"-iquote"});
   const Driver& driver = side.driver(unit);
   Command command = without(driver.command(unit), {"-Qunused", "-fno-crash", "-Wno-override", "-g"});
@@ -111,13 +113,14 @@ std::string compileCommand(Side& side, Unit unit) {
 std::string compileCommands(Side& side, const std::string& custom) {
   if (!custom.empty()) return custom;
   std::string commands;
-  for (const Unit& unit : side.project().units) commands += isCompiled(unit) ? compileCommand(side, unit) : "";
+  for (const TranslationUnit& unit : side.project().units)
+    commands += isCompiled(unit) ? compileCommand(side, unit) : "";
   return commands;
 }
 
 std::string assemblySection(Side& side, const fs::path& folder) {
   std::string section;
-  for (const Unit& unit : side.project().units) {
+  for (const TranslationUnit& unit : side.project().units) {
     if (!isCompiled(unit)) continue;
     side.driver(unit).compile(unit, {"-S", "-g0", "-w", "-fno-lto"}, folder / "shown.s");
     section +=
@@ -132,7 +135,7 @@ const char* languageTag(Language language) {
 
 std::string sourcesSection(const Project& project) {
   std::string section;
-  for (const Unit& unit : project.units) {
+  for (const TranslationUnit& unit : project.units) {
     if (unit.language == Language::Object || unit.language == Language::Bitcode) continue;
     section +=
         escaped(unit.source.filename().string()) + ":\n\n" + fenced(languageTag(unit.language), readFile(unit.source));

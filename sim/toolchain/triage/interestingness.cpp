@@ -68,18 +68,18 @@ std::vector<std::string> graveWarningsIn(std::string_view diagnostics) {
   return found;
 }
 
-const Unit& unitOf(const Side& side, const fs::path& source) {
-  return *std::ranges::find(side.project().units, source, &Unit::original);
+const TranslationUnit& unitOf(const Side& side, const fs::path& source) {
+  return *std::ranges::find(side.project().units, source, &TranslationUnit::original);
 }
 
 std::string preprocess(Side& side, const fs::path& source, const fs::path& folder) {
-  const Unit& unit = unitOf(side, source);
+  const TranslationUnit& unit = unitOf(side, source);
   if (!isSourceText(unit)) return readFile(unit.source);
   side.compile(unit, {"-E", "-P"}, folder / "preprocessed");
   return readFile(folder / "preprocessed");
 }
 
-bool isAtVolatileSite(const check::Finding& finding, const Build& reference) {
+bool isAtVolatileSite(const check::Finding& finding, const BuildResult& reference) {
   if (!finding.reference) return false;
   const image::Labels labels = image::readLabels(image::loadProgram(reference.elf));
   const auto isVolatile = [&](bool isStore) {
@@ -176,9 +176,9 @@ std::optional<std::string> InterestingnessTest::objectionTo(const fs::path& vari
   if (atVolatileSite_ && !isAtVolatileSite(*again, pair.reference)) return "the access is no longer volatile";
 
   const std::string text = preprocess(candidate, source_, folder.path());
-  const Unit& unit = unitOf(candidate, source_);
+  const TranslationUnit& unit = unitOf(candidate, source_);
   const auto promisesOf = [&](const std::string& preprocessed) {
-    const Unit copy{folder.path() / "promises", unit.language, without(unit.flags, {"-include"})};
+    const TranslationUnit copy{folder.path() / "promises", unit.language, without(unit.flags, {"-include"})};
     writeFile(copy.source, preprocessed);
     return findPromises(SyntaxTree(candidate.driver(unit), copy), preprocessed);
   };

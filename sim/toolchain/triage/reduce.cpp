@@ -72,7 +72,7 @@ std::string cvisePassGroup() {
 }
 
 /// A source with headers of the user's own is preprocessed, so that the result stands alone.
-std::string standaloneText(Side& side, const Unit& unit, const fs::path& folder) {
+std::string standaloneText(Side& side, const TranslationUnit& unit, const fs::path& folder) {
   if (!isSourceText(unit)) return readFile(unit.source);
   side.compile(unit, {"-E", "-P", "-MMD", "-MT", "unit", "-MF", folder / "rule"}, folder / "preprocessed");
   return readFile(parseDependencies(readFile(folder / "rule")).size() > 1 ? folder / "preprocessed" : unit.source);
@@ -131,17 +131,18 @@ Reduction reduce(const Job& job, const check::Finding& finding, const ReduceOpti
   const auto deadline = std::chrono::steady_clock::now() + options.timeLimit;
   Reduction reduction{job};
   Side side(job.build, Role::Candidate, folder);
-  std::vector<Unit> units = side.project().units;
-  std::erase_if(units, [](const Unit& unit) { return !isSourceText(unit) && unit.language != Language::Ir; });
+  std::vector<TranslationUnit> units = side.project().units;
+  std::erase_if(units,
+                [](const TranslationUnit& unit) { return !isSourceText(unit) && unit.language != Language::Ir; });
   if (units.empty()) throw UserError("there is no C, C++ or textual IR source to reduce");
-  for (const Unit& unit : units) {
+  for (const TranslationUnit& unit : units) {
     const fs::path home = folder / fmt::format("source-{}", reduction.job.build.substitutes.size());
     fs::create_directories(home);
     const fs::path& copy = reduction.job.build.substitutes[unit.original] = home / unit.source.filename();
     writeFile(copy, standaloneText(side, unit, folder));
   }
 
-  for (const Unit& unit : units) {
+  for (const TranslationUnit& unit : units) {
     const auto left =
         std::chrono::duration_cast<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
     reduction.ranOutOfTime |= left <= 0ms;

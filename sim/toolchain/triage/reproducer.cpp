@@ -55,7 +55,7 @@ std::optional<IrReproducer> findIrReproducer(const Job& job, const Lead& lead, B
   Side side(job.build, Role::Candidate, folder.path());
   if (side.project().units.size() != 1 || !side.driver().isClang() || usesLto(side.project().flags))
     return std::nullopt;
-  const Unit& unit = side.project().units.front();
+  const TranslationUnit& unit = side.project().units.front();
   const auto opt = findCompanion(side.driver().compiler(), "opt");
   const auto llc = findCompanion(side.driver().compiler(), "llc");
   if (!opt || !llc) return std::nullopt;

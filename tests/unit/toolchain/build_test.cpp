@@ -172,7 +172,7 @@ struct pair { int from, to; } pair, *pointer = &pair;
 int main(void) { COPY(pointer); __sync_fetch_and_add(&pair.to, 1); return 0; })");
   for (const char* compiler : {"clang-22", kGcc}) {
     const BuildPair pair = buildPair({.sources = {source}, .compiler = compiler}, workspace.path());
-    for (const Build& build : {pair.reference, pair.candidate}) {
+    for (const BuildResult& build : {pair.reference, pair.candidate}) {
       std::array<int, 2> counts{};
       const image::Labels labels = image::readLabels(image::loadProgram(build.elf));
       for (const auto& [pc, packet] : labels.packets) {

@@ -48,9 +48,9 @@ TEST_CASE("a campaign keeps the smallest program of a group, and survives a torn
   const fs::path folder = workspace.path() / "campaign";
   {
     Campaign campaign(folder, {{"flags", "-O2"}});
-    campaign.record({1, Outcome::Finding, {{"elided"}}, {}, 50}, program("large"));
-    campaign.record({2, Outcome::Finding, {{"value"}, {"elided"}}, {}, 20}, program("small"));
-    campaign.record({3, Outcome::Finding, {{"elided"}}, {}, 30}, program("middling"));
+    campaign.record({1, SeedOutcome::Finding, {{"elided"}}, {}, 50}, program("large"));
+    campaign.record({2, SeedOutcome::Finding, {{"value"}, {"elided"}}, {}, 20}, program("small"));
+    campaign.record({3, SeedOutcome::Finding, {{"elided"}}, {}, 30}, program("middling"));
     CHECK_THROWS_WITH(Campaign(folder, {{"flags", "-O2"}}), doctest::Contains("another campaign is running"));
   }
   CHECK(readFile(folder / "findings/elided/program.c") == "small");
@@ -66,7 +66,7 @@ TEST_CASE("a campaign keeps the smallest program of a group, and survives a torn
 
 TEST_CASE("a campaign resumes after a message that is not UTF-8") {
   const test::Workspace workspace;
-  Campaign(workspace.path(), {}).record({1, Outcome::Failure, {{"compile-error", "caf\xe9"}}}, program(""));
+  Campaign(workspace.path(), {}).record({1, SeedOutcome::Failure, {{"compile-error", "caf\xe9"}}}, program(""));
   CHECK(Campaign(workspace.path(), {}).groups().at("compile-error").fault.message == "caf\uFFFD");
 }
 
@@ -74,8 +74,9 @@ TEST_CASE("what shares a Hexagon packet with a volatile access is not taken for 
   // A store to a slot that another local has had, and HVX loads that have no memory operand or overshoot an array.
   for (const char* seed : {"300167", "300239", "300266"}) {
     const test::Workspace workspace;
-    const test::Result result = stickler(
-        {"fuzz", "--cc", "clang-22", "--target", "hexagon", "--seed", seed, "--count", "1", "--out", "one"}, {}, workspace.path());
+    const test::Result result =
+        stickler({"fuzz", "--cc", "clang-22", "--target", "hexagon", "--seed", seed, "--count", "1", "--out", "one"},
+                 {}, workspace.path());
     CHECK_MESSAGE(contains(result.out, "1 clean"), result.out);
   }
 }
@@ -104,12 +105,12 @@ TEST_CASE("merged shards and a resumed campaign have the same results") {
 
 TEST_CASE("known faults are counted and not failed on, and a program is judged past them") {
   const KnownFaults known{{{"elided", 1}, {"inconclusive", 1}}};
-  const Result both = known.sift({1, Outcome::Finding, {{"elided"}, {"value"}}});
-  CHECK(both.outcome == Outcome::Finding);
+  const Result both = known.sift({1, SeedOutcome::Finding, {{"elided"}, {"value"}}});
+  CHECK(both.outcome == SeedOutcome::Finding);
   CHECK(both.faults.at(0).group == "value");
   CHECK(both.known == Flags{"elided"});
-  CHECK(known.sift({2, Outcome::Finding, {{"elided"}}}).outcome == Outcome::Known);
-  CHECK(known.sift({3, Outcome::Inconclusive, {{"inconclusive"}}}).outcome == Outcome::Inconclusive);
+  CHECK(known.sift({2, SeedOutcome::Finding, {{"elided"}}}).outcome == SeedOutcome::Known);
+  CHECK(known.sift({3, SeedOutcome::Inconclusive, {{"inconclusive"}}}).outcome == SeedOutcome::Inconclusive);
 }
 
 TEST_CASE("each fault of a program is named, by its pass or by its construct") {
