@@ -136,7 +136,7 @@ class ProgressLine {
 };
 
 size_t distinctFindings(const Campaign& campaign) {
-  return std::ranges::count(campaign.groups(), Outcome::Finding,
+  return std::ranges::count(campaign.groups(), SeedOutcome::Finding,
                             [](const auto& named) { return named.second.smallest.outcome; });
 }
 
@@ -188,7 +188,7 @@ void runElsewhere(const CommandLine& line, Campaign& campaign, const FuzzOptions
 
 /// Prints the whole campaign's results, and gives the exit status.
 int summarise(const Campaign& campaign, const toolchain::KnownFaults& known) {
-  std::map<Outcome, size_t> outcomes;
+  std::map<SeedOutcome, size_t> outcomes;
   std::map<std::string, size_t> newCounts, knownCounts;
   for (const auto& [seed, recorded] : campaign.results()) {
     const toolchain::Result result = known.sift(recorded);
@@ -199,22 +199,22 @@ int summarise(const Campaign& campaign, const toolchain::KnownFaults& known) {
   size_t distinct = 0;
   for (const auto& [name, count] : knownCounts) fmt::print("known: {} [{} of them]\n", name, count);
   for (const auto& [name, count] : newCounts) {
-    const toolchain::Group& group = campaign.groups().at(name);
-    distinct += group.smallest.outcome == Outcome::Finding ? 1 : 0;
+    const toolchain::FindingGroup& group = campaign.groups().at(name);
+    distinct += group.smallest.outcome == SeedOutcome::Finding ? 1 : 0;
     fmt::print("{}: {} [{} of them]\n", campaign.folderOf(group).string(), group.fault.message, count);
   }
   const size_t total = campaign.results().size();
-  const size_t unchecked = outcomes[Outcome::Failure] + outcomes[Outcome::Inconclusive];
-  const auto also = [&](Outcome outcome, const char* words) {
+  const size_t unchecked = outcomes[SeedOutcome::Failure] + outcomes[SeedOutcome::Inconclusive];
+  const auto also = [&](SeedOutcome outcome, const char* words) {
     return outcomes[outcome] == 0 ? "" : fmt::format(", {} {}", outcomes[outcome], words);
   };
   fmt::print("{} programs: {} clean, {} with findings ({} distinct), {} could not be checked{}{}{}\n", total,
-             outcomes[Outcome::Clean], outcomes[Outcome::Finding], distinct, unchecked,
-             also(Outcome::Known, "with known faults only"),
-             also(Outcome::PassedOver, "passed over for a construct with known faults"),
-             also(Outcome::Skipped, "skipped for running too long"));
-  if (outcomes[Outcome::Finding] != 0) return 1;
-  const size_t untried = outcomes[Outcome::Skipped] + outcomes[Outcome::PassedOver];
+             outcomes[SeedOutcome::Clean], outcomes[SeedOutcome::Finding], distinct, unchecked,
+             also(SeedOutcome::Known, "with known faults only"),
+             also(SeedOutcome::PassedOver, "passed over for a construct with known faults"),
+             also(SeedOutcome::Skipped, "skipped for running too long"));
+  if (outcomes[SeedOutcome::Finding] != 0) return 1;
+  const size_t untried = outcomes[SeedOutcome::Skipped] + outcomes[SeedOutcome::PassedOver];
   return unchecked != 0 || (untried != 0 && untried == total) ? 2 : 0;
 }
 

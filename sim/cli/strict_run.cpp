@@ -14,7 +14,7 @@ StrictRun::StrictRun(run::Simulator& simulator, bool isStrict)
       isStrict_(isStrict),
       // The simulator owns the program, and outlives this.
       build_({std::shared_ptr<void>(), &simulator.program()}),
-      rules_(simulator, build_, isStrict ? Mode::StopAtError : Mode::Check) {
+      rules_(simulator, build_, isStrict ? Mode::StopAtError : Mode::MeasureStacks) {
   machine_.setObserver(&rules_);
 }
 

@@ -73,7 +73,8 @@ bool install(const fs::path& folder, const FolderCache::Maker& make) {
 
 }  // namespace
 
-FolderCache::Cache(const fs::path& scratch) : root_(userCacheFolder()), scratch_(fs::absolute(scratch) / "cache") {}
+FolderCache::FolderCache(const fs::path& scratch)
+    : root_(userCacheFolder()), scratch_(fs::absolute(scratch) / "cache") {}
 
 fs::path FolderCache::entry(std::string_view key, const Maker& make) const {
   const std::string name = digest(fmt::format("{} {}", kChecksumFile, key));

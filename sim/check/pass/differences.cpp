@@ -112,7 +112,8 @@ bool Differences::settleMoved(const Pending& first) {
     return other.row - first.row + kNearRows <= 2 * kNearRows && other.effect.label != image::Label::Plain &&
            evidence_.matcher.same(row.reference, other.effect) &&
            (evidence_.matcher.onSameLine(row.reference, other.effect) ||
-            (evidence_.watchlist.blursScopes && evidence_.matcher.sameObject(row.reference, other.effect)));
+            (evidence_.watchlist.blursScopes &&
+             (evidence_.matcher.sameObject(row.reference, other.effect) || other.effect.heap.block != 0)));
   });
   if (passed == passed_.end()) return false;
   reportMove(first, first.row, {passed->effect, evidence_.candidateLocator.siteOf(passed->effect, nullptr, nullptr)},

@@ -51,6 +51,11 @@ bool mentions(const image::Symbol& symbol, std::string_view word) {
 
 }  // namespace
 
+bool mayHoldStack(const Routine& routine) {
+  const auto isLarge = [](const image::LocalVariable& variable) { return variable.layout->size >= kSmallestStack; };
+  return routine.described != nullptr && std::ranges::any_of(routine.described->locals, isLarge);
+}
+
 std::optional<StackBounds> StackFinder::objectBelow(GuestAddress stackPointer) {
   if (const std::optional<AddressRange> block = heap_.blockAt(stackPointer - 1)) {
     heap_.persevere();

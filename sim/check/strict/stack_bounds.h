@@ -40,4 +40,7 @@ class StackFinder {
   const CallSampler& calls_;
 };
 
+/// It has a local that is large enough to be a stack.
+bool mayHoldStack(const Routine& routine);
+
 }  // namespace stickler::check

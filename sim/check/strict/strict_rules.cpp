@@ -85,8 +85,10 @@ uint8_t StrictRules::interestIn(const ir::Packet& packet) {
   }
   const Routine* routine = context.routines.at(packet.pc);
   const uint8_t forStack = parts_->stacks.interestIn(packet, routine);
+  const bool followsCalls =
+      routine != nullptr && (parts_->mode != Mode::MeasureStacks || routine->isMillicode || mayHoldStack(*routine));
   const auto [forCalls, gate] =
-      routine != nullptr ? parts_->calls.interestIn(packet, *routine) : std::pair<uint8_t, const uint32_t*>{};
+      followsCalls ? parts_->calls.interestIn(packet, *routine) : std::pair<uint8_t, const uint32_t*>{};
   Parts::Hook hook{.routine = routine,
                    .enters = (forCalls & kBeforePacket) != 0,
                    .leaves = (forCalls & kAfterPacket) != 0,

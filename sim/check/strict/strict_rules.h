@@ -35,7 +35,12 @@ struct StackUse {
 /// that it has not asked for.
 class StrictRules final : public machine::Observer {
  public:
-  enum class Mode : uint8_t { Check, StopAtError };
+  enum class Mode : uint8_t {
+    Check,
+    StopAtError,
+    /// Only `stacks` is of use, so it follows few calls.
+    MeasureStacks,
+  };
 
   StrictRules(run::Simulator& simulator, const Build& build, Mode mode);
   ~StrictRules() override;

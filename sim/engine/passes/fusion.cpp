@@ -14,7 +14,7 @@ using ir::Value;
 using ir::Width;
 
 /// A packet that does no more than `result = a op b` or `result = (a & mask) op amount`, and may then extend the sign.
-struct Step {
+struct FusibleStep {
   Register result{};
   Opcode opcode{};
   Width width{};
@@ -36,7 +36,7 @@ bool has(const ir::Packet& packet, Opcode opcode, Register reg) {
   return std::ranges::any_of(packet.ops, [&](const ir::Op& op) { return op.opcode == opcode && op.reg == reg; });
 }
 
-std::optional<Step> stepOf(const ir::Packet& packet) {
+std::optional<FusibleStep> stepOf(const ir::Packet& packet) {
   if (showsState(packet) || std::ranges::count(packet.ops, Opcode::Write, &ir::Op::opcode) != 1 ||
       packet.ops.back().opcode != Opcode::Write) {
     return std::nullopt;
@@ -50,7 +50,7 @@ std::optional<Step> stepOf(const ir::Packet& packet) {
   const ir::Op& a = packet.definition(op->a);
   const ir::Op& b = packet.definition(op->b);
   if (a.opcode != Opcode::Read || (b.opcode != Opcode::Read && b.opcode != Opcode::Constant)) return std::nullopt;
-  Step step{packet.ops.back().reg, op->opcode, op->width, a.reg, std::nullopt, b.immediate};
+  FusibleStep step{packet.ops.back().reg, op->opcode, op->width, a.reg, std::nullopt, b.immediate};
   if (b.opcode == Opcode::Read) step.b = b.reg;
   step.extends = extends;
   return step;
@@ -65,7 +65,7 @@ class Fuser {
       // The timing model names an op by its place in the original packet.
       steps_.push_back(costs_[at].operandDependentOp == Value::None ? stepOf(*packets_[at]) : std::nullopt);
       if (!steps_[at]) continue;
-      const Step step = *steps_[at];
+      const FusibleStep step = *steps_[at];
       if (fuseConstant(at, step)) continue;
       if (step.shifts(Opcode::ShiftRight) || step.shifts(Opcode::ShiftRightSigned)) fuseExtension(at, step);
       if (!step.b || step.b == step.a) continue;
@@ -112,21 +112,21 @@ class Fuser {
   }
 
   template <typename Compute>
-  void rewrite(size_t at, const Step& step, const Compute& compute) {
+  void rewrite(size_t at, const FusibleStep& step, const Compute& compute) {
     ir::Builder builder(packets_[at]->pc, packets_[at]->size);
     const Value value = compute(builder);
     builder.write(step.result, step.extends ? builder.signExtend(Width::Bits64, value, 4) : value);
     replace(at, std::move(builder));
   }
 
-  static Value shifted(ir::Builder& builder, const Step& shift, Width width) {
+  static Value shifted(ir::Builder& builder, const FusibleStep& shift, Width width) {
     Value value = builder.read(shift.a);
     if (shift.mask != UINT64_MAX) value = builder.binary(Opcode::And, width, value, builder.constant(shift.mask));
     return builder.binary(Opcode::ShiftLeft, width, value, builder.constant(shift.amount));
   }
 
   /// A constant that takes two instructions to make.
-  bool fuseConstant(size_t at, const Step& step) {
+  bool fuseConstant(size_t at, const FusibleStep& step) {
     if (at == 0 || step.b || step.a != step.result) return false;
     const ir::Packet& before = *packets_[at - 1];
     if (before.ops.size() != 2 || before.ops[0].opcode != Opcode::Constant || !has(before, Opcode::Write, step.a) ||
@@ -136,46 +136,46 @@ class Fuser {
     const uint64_t value =
         ir::evaluateInteger({.opcode = step.opcode, .width = step.width}, before.ops[0].immediate, step.amount);
     replace(at - 1, ir::Builder(before.pc, before.size));
-    Step whole = step;
+    FusibleStep whole = step;
     whole.extends = false;
     rewrite(at, whole,
             [&](ir::Builder& builder) { return builder.constant(step.extends ? signExtend(value, 32) : value); });
     return true;
   }
 
-  void fuseExtension(size_t at, const Step& right) {
+  void fuseExtension(size_t at, const FusibleStep& right) {
     const std::optional<size_t> found = shiftOf(right.a, Opcode::ShiftLeft, at);
     if (!found) return;
-    const Step left = *steps_[*found];
+    const FusibleStep left = *steps_[*found];
     const uint64_t kept = ir::bitsOf(left.width) - left.amount;
     const bool isSigned = right.opcode == Opcode::ShiftRightSigned;
     if (left.width != right.width || left.mask != UINT64_MAX || (kept != 8 && kept != 16 && kept != 32)) return;
     if ((isSigned ? right.amount != left.amount : right.amount > left.amount) || !absorb({*found}, at)) return;
     if (isSigned) {
-      Step extension = right;
+      FusibleStep extension = right;
       extension.extends = false;
       return rewrite(at, extension, [&](ir::Builder& builder) {
         return builder.signExtend(right.extends ? Width::Bits64 : right.width, builder.read(left.a), kept / 8);
       });
     }
-    const Step scaled{right.result, Opcode::ShiftLeft,          right.width,   left.a,
-                      {},           left.amount - right.amount, lowMask(kept), right.extends};
+    const FusibleStep scaled{right.result, Opcode::ShiftLeft,          right.width,   left.a,
+                             {},           left.amount - right.amount, lowMask(kept), right.extends};
     rewrite(at, right, [&](ir::Builder& builder) { return shifted(builder, scaled, right.width); });
     steps_[at] = scaled;
   }
 
   /// `first` comes from a left shift.
-  bool fuseJoin(size_t at, const Step& join, Register first, Register second) {
+  bool fuseJoin(size_t at, const FusibleStep& join, Register first, Register second) {
     const std::optional<size_t> found = shiftOf(first, Opcode::ShiftLeft, at);
     if (!found) return false;
-    const Step left = *steps_[*found];
+    const FusibleStep left = *steps_[*found];
     if (const std::optional<size_t> other = shiftOf(second, Opcode::ShiftRight, at)) {
-      const Step right = *steps_[*other];
+      const FusibleStep right = *steps_[*other];
       const bool joinsHalves = join.opcode == Opcode::Or || join.opcode == Opcode::Xor || join.opcode == Opcode::Add;
       if (joinsHalves && left.a == right.a && left.width == right.width && left.mask == UINT64_MAX &&
           left.amount + right.amount == ir::bitsOf(left.width) && left.width <= join.width &&
           absorb({*found, *other}, at)) {
-        Step rotation = join;
+        FusibleStep rotation = join;
         rotation.extends = join.width == left.width ? join.extends : left.extends;
         rewrite(at, rotation, [&](ir::Builder& builder) {
           return builder.binary(Opcode::RotateRight, left.width, builder.read(left.a), builder.constant(right.amount));
@@ -194,7 +194,7 @@ class Fuser {
   Region& region_;
   std::vector<const ir::Packet*>& packets_;
   const std::vector<timing::PacketCost>& costs_;
-  std::vector<std::optional<Step>> steps_;
+  std::vector<std::optional<FusibleStep>> steps_;
 };
 
 }  // namespace

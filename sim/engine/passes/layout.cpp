@@ -10,9 +10,9 @@ using Node = Region::Node;
 /// A join waits for an edge at most this much colder, and an edge at most that much colder may go before the hottest.
 constexpr uint64_t kWaitRatio = 4, kPassRatio = 8;
 
-class Layout {
+class BlockOrder {
  public:
-  explicit Layout(const std::vector<Node>& nodes) : places_(nodes.size()) {
+  explicit BlockOrder(const std::vector<Node>& nodes) : places_(nodes.size()) {
     for (size_t from = 0; from < nodes.size(); ++from) {
       const Block& block = *nodes[from].block;
       for (timing::ExitIndex index = 0; index < block.edges.size(); ++index) {
@@ -73,7 +73,7 @@ class Layout {
 }  // namespace
 
 std::vector<Node> layOut(std::vector<Node> nodes) {
-  const std::vector<std::optional<size_t>> places = Layout(nodes).order();
+  const std::vector<std::optional<size_t>> places = BlockOrder(nodes).order();
   std::vector<Node> ordered(nodes.size());
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (Region::Edge& edge : nodes[index].edges) {

@@ -68,7 +68,7 @@ class Assembly : public x86::Assembler {
   /// May use rcx. The sign flag says whether the slice is over.
   void addToCounter(int64_t delta);
 
-  uint32_t addSite(const Site& site) { return runtime.cache->addSite(site); }
+  uint32_t addSite(const ExitSite& site) { return runtime.cache->addSite(site); }
   /// The next instruction touches guest memory. If it faults, the interpreter goes on from the site.
   void mayFault(uint32_t site) { emitted.accesses.push_back({static_cast<uint32_t>(offset()), site}); }
   /// Goes on afterwards, with rcx and the flags changed, unless the service leaves generated code.

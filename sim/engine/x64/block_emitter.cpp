@@ -31,7 +31,7 @@ bool takesScratch(Opcode opcode) {
 }  // namespace
 
 BlockEmitter::BlockEmitter(Assembly& assembly, const Region::Node& node, const Knowledge& start,
-                           const RegisterMap& usual, Tier regionTier)
+                           const RegisterAssignment& usual, Tier regionTier)
     : code(assembly),
       tier(regionTier),
       context(assembly.runtime.context),
@@ -471,12 +471,12 @@ void BlockEmitter::define(const x86::Xmm& reg, bool keepsLowHalf) {
 }
 
 uint32_t BlockEmitter::site() {
-  Site here{.position = {&block_, packet_, repeatable_ ? 0 : op_, Position::Phase::Issued},
-            .subject = op_,
-            .pending = pending,
-            .deferred = deferred_,
-            .uncountedEdge = uncountedEdge_,
-            .registers = registers.map};
+  ExitSite here{.position = {&block_, packet_, repeatable_ ? 0 : op_, Position::Phase::Issued},
+                .subject = op_,
+                .pending = pending,
+                .deferred = deferred_,
+                .uncountedEdge = uncountedEdge_,
+                .registers = registers.map};
   for (uint32_t index = 0; !repeatable_ && index < op_; ++index) {
     const ValueState& value = values_[index];
     if (value.lastUse >= op_) here.live.push_back({static_cast<Value>(index), value.location, value.narrow});

@@ -33,7 +33,7 @@ struct ValueState {
 /// rax and rcx belong to the op that is being emitted. Only a result that the very next op takes stays in rax.
 class BlockEmitter {
  public:
-  BlockEmitter(Assembly& assembly, const Region::Node& node, const Knowledge& start, const RegisterMap& usual,
+  BlockEmitter(Assembly& assembly, const Region::Node& node, const Knowledge& start, const RegisterAssignment& usual,
                Tier regionTier);
 
   /// Emits all the compilable packets. The values of the last one's exits stay available.

@@ -29,7 +29,7 @@ void patch(const CodeReference& reference, const uint8_t* target) {
 
 }  // namespace
 
-CodeCache::CodeCache(size_t limitBytes, Frame& frame, const RegisterMap& standard)
+CodeCache::CodeCache(size_t limitBytes, Frame& frame, const RegisterAssignment& standard)
     : frame_(frame), code_(arenaBytes(limitBytes), true), records_(arenaBytes(limitBytes), false) {
   StoredSite& between = records_.add(StoredSite{.checkpoint = true});
   between.registers = standardRegisters_ = lastRegisters_ = numberOf(&records_.add(standard));
@@ -52,14 +52,14 @@ uint32_t CodeCache::numberOf(const void* kept) const {
   return static_cast<uint32_t>((static_cast<const uint8_t*>(kept) - records_.all().data()) / Arena::kAlignment);
 }
 
-uint32_t CodeCache::keep(const RegisterMap& registers) {
+uint32_t CodeCache::keep(const RegisterAssignment& registers) {
   for (const uint32_t known : {lastRegisters_, standardRegisters_}) {
-    if (record<RegisterMap>(known).bindings == registers.bindings) return known;
+    if (record<RegisterAssignment>(known).bindings == registers.bindings) return known;
   }
   return lastRegisters_ = numberOf(&records_.add(registers));
 }
 
-uint32_t CodeCache::addSite(const Site& site) {
+uint32_t CodeCache::addSite(const ExitSite& site) {
   const Position& position = site.position;
   const StoredSite stored{.block = position.block,
                           .pending = site.pending,
@@ -74,7 +74,7 @@ uint32_t CodeCache::addSite(const Site& site) {
                           .checkpoint = position.checkpoint,
                           .deferred = site.deferred};
   const uint32_t number = numberOf(&records_.add(stored));
-  for (const Site::Live& live : site.live) records_.add(live);
+  for (const ExitSite::Live& live : site.live) records_.add(live);
   return number;
 }
 

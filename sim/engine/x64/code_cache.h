@@ -70,7 +70,9 @@ struct StoredSite {
   Position position() const {
     return {block, static_cast<uint32_t>(packet), static_cast<uint32_t>(op), phase, checkpoint};
   }
-  std::span<const Site::Live> live() const { return {reinterpret_cast<const Site::Live*>(this + 1), liveValues}; }
+  std::span<const ExitSite::Live> live() const {
+    return {reinterpret_cast<const ExitSite::Live*>(this + 1), liveValues};
+  }
 };
 
 /// Holds generated code with its records, and links regions to one another. Nothing may be dropped while generated
@@ -78,7 +80,7 @@ struct StoredSite {
 class CodeCache {
  public:
   /// The first site stands between regions, with the guest's pc in rax. Its number is 0.
-  CodeCache(size_t limitBytes, Frame& frame, const RegisterMap& standard);
+  CodeCache(size_t limitBytes, Frame& frame, const RegisterAssignment& standard);
 
   std::span<const uint8_t> allCode() const { return code_.all(); }
   /// Where the next region goes. It is empty if the cache must be cleared first.
@@ -88,9 +90,11 @@ class CodeCache {
   /// For the code at the start of `room`, and the sites that were added since the last call.
   void install(const Region& region, const EmittedRegion& emitted);
 
-  uint32_t addSite(const Site& site);
+  uint32_t addSite(const ExitSite& site);
   const StoredSite& site(uint32_t number) const { return record<StoredSite>(number); }
-  const RegisterMap& registersAt(const StoredSite& site) const { return record<RegisterMap>(site.registers); }
+  const RegisterAssignment& registersAt(const StoredSite& site) const {
+    return record<RegisterAssignment>(site.registers);
+  }
   uint32_t siteOfAccess(const uint8_t* instruction) const;
 
   /// Makes jumps and calls go straight to the block's code.
@@ -115,7 +119,7 @@ class CodeCache {
     return *reinterpret_cast<const Record*>(&records_.all()[size_t{number} * Arena::kAlignment]);
   }
   uint32_t numberOf(const void* kept) const;
-  uint32_t keep(const RegisterMap& registers);
+  uint32_t keep(const RegisterAssignment& registers);
   void refer(CompiledRegion& region, Block& block, uint8_t* link);
   void unlink(Block& block);
 

@@ -15,7 +15,7 @@ using Kind = Location::Kind;
 using namespace asmjit::x86::regs;
 
 /// A guest address that is known to lie in RAM's range or its guard zones.
-struct Address {
+struct RamAddress {
   std::optional<x86::Gp> base;
   int32_t offset = 0;
   std::optional<uint64_t> known;
@@ -41,14 +41,14 @@ x86::Mem entryAt(Assembly& code, x86::Gp base, int32_t offset, ir::Width width) 
   return hasMirror ? mirrored(base, offset) : filterEntry(code, base);
 }
 
-x86::Mem entryOf(Assembly& code, const Address& address) {
+x86::Mem entryOf(Assembly& code, const RamAddress& address) {
   const MemoryPath& memory = code.runtime.context.memory;
   if (address.known) return code.near(memory.dataFilter()[*address.known >> memory.dataLineBits()]);
   return entryAt(code, *address.base, address.offset, ir::Width::Bits64);
 }
 
 /// For an address whose line is in the filter. "Above" means that the access is not plain.
-void testBytes(Assembly& code, const Address& address, uint8_t size) {
+void testBytes(Assembly& code, const RamAddress& address, uint8_t size) {
   code.mov(rcx, code.near(code.runtime.context.memory.shadow().bytes()));
   code.cmp(address.base ? x86::byte_ptr(rcx, *address.base, 0, address.offset) : x86::byte_ptr(rcx, address.offset),
            WatchShadow::limitFor(size));
@@ -109,7 +109,7 @@ class AccessEmitter {
       });
       code_.j(x86::negateCond(block_.test(op_.c)), skip);
     }
-    const Address address = boundedAddress();
+    const RamAddress address = boundedAddress();
     if (op_.memory.aligned && op_.memory.size > 1) testAlignment(address);
     const bool isUnsettled = memory_.filtersData() && !isSettled(address, isStore());
     const bool refillsAfter = isUnsettled && expectsMiss(address);
@@ -147,7 +147,7 @@ class AccessEmitter {
   }
 
   /// What this access makes known of a constant address.
-  std::optional<FixedLine> fixedLine(const Address& address) const {
+  std::optional<FixedLine> fixedLine(const RamAddress& address) const {
     if (!remembersLines() || !address.known) return std::nullopt;
     return FixedLine{static_cast<uint32_t>(*address.known >> memory_.dataLineBits()),
                      isStore() ? FixedLine::Settled::All : FixedLine::Settled::Loads};
@@ -159,7 +159,7 @@ class AccessEmitter {
     return placeOf(fixed).line == fixed.line && placeOf(fixed).settled >= fixed.settled;
   }
 
-  bool isSettled(const Address& address, bool forStores) const {
+  bool isSettled(const RamAddress& address, bool forStores) const {
     if (block_.lineTests != BlockEmitter::LineTests::Unsettled)
       return block_.lineTests == BlockEmitter::LineTests::None;
     if (const std::optional<FixedLine> fixed = fixedLine(address); fixed && isKnown(*fixed)) {
@@ -172,7 +172,7 @@ class AccessEmitter {
     return true;
   }
 
-  void noteSettled(const Address& address) {
+  void noteSettled(const RamAddress& address) {
     if (guarded()) return;
     if (const std::optional<FixedLine> fixed = fixedLine(address); fixed && !isKnown(*fixed)) placeOf(*fixed) = *fixed;
     const std::optional<ir::Register> base = baseRegister();
@@ -193,7 +193,7 @@ class AccessEmitter {
     return known;
   }
 
-  Address boundedAddress() {
+  RamAddress boundedAddress() {
     const auto offset = static_cast<int32_t>(op_.immediate);
     if (const Location base = block_.at(op_.a); base.is(Kind::Constant)) {
       const uint64_t address = zeroExtend(base.number + op_.immediate, ir::bitsOf(op_.width));
@@ -201,7 +201,7 @@ class AccessEmitter {
       address < memory_.addressLimit() ? code_.mov(rax, address) : code_.jmp(leave());
       return {rax, 0, std::min(address, memory_.addressLimit())};
     }
-    Address address{block_.inRegister(op_.a, rax), offset};
+    RamAddress address{block_.inRegister(op_.a, rax), offset};
     if (op_.width == ir::Width::Bits32) {
       offset == 0 ? code_.mov(eax, address.base->r32()) : code_.lea(eax, x86::ptr(*address.base, offset));
       return {rax};
@@ -225,7 +225,7 @@ class AccessEmitter {
     return std::exchange(steps, 1) != Facts::kAnyAddress;
   }
 
-  void testAlignment(const Address& address) {
+  void testAlignment(const RamAddress& address) {
     const int32_t mask = op_.memory.size - 1;
     const bool baseDecides = address.base && (address.offset & mask) == 0;
     if (!address.base && (address.offset & mask) == 0) return;
@@ -235,16 +235,16 @@ class AccessEmitter {
   }
 
   /// Such an access is made first, so that a fault leaves the cache as it was.
-  bool expectsMiss(const Address& address) const {
+  bool expectsMiss(const RamAddress& address) const {
     const Mode& mode = code_.runtime.mode;
     return block_.missesOften() && !mode.hasSpecialPages && !mode.hasMirror && !address.known && !guarded() &&
            !op_.memory.atomic;
   }
 
   /// Puts it in rcx.
-  void findLine(const Address& address) { entryOf(code_, address); }
+  void findLine(const RamAddress& address) { entryOf(code_, address); }
 
-  void refill(const Address& address, bool keepsRax) {
+  void refill(const RamAddress& address, bool keepsRax) {
     if (isStore() && isSettled(address, false)) {
       code_.mov(code_.element(memory_.dataFilter(), rcx), memory_.entryFor(timing::kAllSettled));
       return;
@@ -256,7 +256,7 @@ class AccessEmitter {
     block_.facts.fixedLines = {};
   }
 
-  void testFilter(const Address& address) {
+  void testFilter(const RamAddress& address) {
     const Thunks& thunks = code_.runtime.thunks;
     // The load of a read-modify-write needs the right to write, but leaves its line clean.
     const uint8_t* thunk = op_.memory.atomic && !isStore() ? thunks.serve : missThunkFor(block_, isStore());

@@ -384,7 +384,7 @@ void emitPrediction(Assembly& code, const TakenEdge& taken) {
 
   const ir::Exit* exit = taken.exit();
   taken.indirect() ? code.mov(rcx, rax) : code.mov(rcx, raw(exit != nullptr ? exit->target : block.last().next()));
-  Site site = siteAt({&block, static_cast<uint32_t>(block.packets.size() - 1)}, taken.known);
+  ExitSite site = siteAt({&block, static_cast<uint32_t>(block.packets.size() - 1)}, taken.known);
   site.subject = static_cast<uint32_t>(taken.index);
   code.request(Service::Transfer, code.addSite(site));
 }

@@ -89,7 +89,7 @@ enum class Service : uint8_t {
 constexpr unsigned kServiceBits = 4;
 
 /// All that it takes to make the guest's state exact at one point in generated code.
-struct Site {
+struct ExitSite {
   struct Live {
     ir::Value value{};
     Location location;
@@ -103,11 +103,11 @@ struct Site {
   int64_t pending = 0;
   Deferred deferred;
   uint32_t uncountedEdge = 0;
-  RegisterMap registers;
+  RegisterAssignment registers;
   std::vector<Live> live;
 };
 
-inline Site siteAt(const Position& position, const Knowledge& known) {
+inline ExitSite siteAt(const Position& position, const Knowledge& known) {
   return {.position = position,
           .pending = known.pending,
           .deferred = known.deferred,

@@ -47,7 +47,7 @@ void Joins::arrive(size_t node, const Knowledge& known, uint64_t weight) {
     join.known.facts = known.facts;
   }
   if (join.isSettled) return;
-  for (const RegisterMap::Binding& binding : known.registers.bindings) {
+  for (const RegisterAssignment::Binding& binding : known.registers.bindings) {
     if (binding.dirty) join.dirty.set(binding.slot);
     if (binding.narrow) join.narrow.set(binding.slot);
   }
@@ -92,7 +92,7 @@ const Knowledge& Joins::settle(size_t node) {
   // An edge that is yet to come must not have to store, and may not know that a register is extended.
   if (join.edgesToCome != 0 || join.isRevisited) join.dirty |= written_;
   if (join.edgesToCome != 0) join.narrow.reset();
-  for (RegisterMap::Binding& binding : known.registers.bindings) {
+  for (RegisterAssignment::Binding& binding : known.registers.bindings) {
     if (!binding.isTaken()) continue;
     binding.dirty = join.dirty[binding.slot];
     binding.narrow = join.narrow[binding.slot] && known.facts.extended[binding.slot];

@@ -27,7 +27,7 @@ struct Location {
 };
 
 /// Which guest register each host register holds. All others live in the CpuState.
-struct RegisterMap {
+struct RegisterAssignment {
   static constexpr size_t kHostRegisters = kAllocatableGprs.size() + kAllocatableXmms.size();
   static constexpr uint8_t kNobody = UINT8_MAX;
 
@@ -82,7 +82,7 @@ struct Deferred {
 
 /// All that the code before a point passes on to the code after it.
 struct Knowledge {
-  RegisterMap registers;
+  RegisterAssignment registers;
   Facts facts;
   /// What has yet to be added to the counter register.
   int64_t pending = 0;

@@ -251,9 +251,9 @@ class RegionEmitter {
   Assembly code_;
   Context& context_;
   const Region& region_;
-  const RegisterMap& standard_;
+  const RegisterAssignment& standard_;
   /// That of the last loop head.
-  RegisterMap usual_;
+  RegisterAssignment usual_;
   Joins joins_;
   std::vector<Start> starts_;
   /// The node whose code comes next, while the main path is being emitted.

@@ -8,8 +8,8 @@
 namespace stickler::engine::x64 {
 namespace {
 
-using Binding = RegisterMap::Binding;
-constexpr size_t kHostRegisters = RegisterMap::kHostRegisters, kGprs = kAllocatableGprs.size();
+using Binding = RegisterAssignment::Binding;
+constexpr size_t kHostRegisters = RegisterAssignment::kHostRegisters, kGprs = kAllocatableGprs.size();
 
 /// Demand below this is not worth an instruction.
 constexpr int kNegligible = kOneRead / 32;
@@ -18,8 +18,8 @@ Binding bindingOf(ir::Register guest, bool dirty) { return {static_cast<uint8_t>
 
 /// The cheapest taken host register of the register's kind. `cost` gives nothing for one that must be left alone.
 template <typename Cost>
-std::optional<size_t> cheapestBinding(const RegisterMap& map, ir::Register reg, const machine::HartTraits& traits,
-                                      int limit, const Cost& cost) {
+std::optional<size_t> cheapestBinding(const RegisterAssignment& map, ir::Register reg,
+                                      const machine::HartTraits& traits, int limit, const Cost& cost) {
   const bool isFloat = std::ranges::find(traits.floatRegisters, reg) != traits.floatRegisters.end();
   std::optional<size_t> cheapest;
   for (size_t binding = isFloat ? kGprs : 0; binding < (isFloat ? kHostRegisters : kGprs); ++binding) {
@@ -31,17 +31,17 @@ std::optional<size_t> cheapestBinding(const RegisterMap& map, ir::Register reg, 
   return cheapest;
 }
 
-void emitWidening(Assembly& code, RegisterMap& map, size_t binding) {
+void emitWidening(Assembly& code, RegisterAssignment& map, size_t binding) {
   if (!map.bindings[binding].narrow) return;
-  const x86::Gp host = gprOf(RegisterMap::host(binding));
+  const x86::Gp host = gprOf(RegisterAssignment::host(binding));
   code.movsxd(host, host.r32());
   map.bindings[binding].narrow = false;
 }
 
-void emitWriteBack(Assembly& code, RegisterMap& map, size_t binding) {
+void emitWriteBack(Assembly& code, RegisterAssignment& map, size_t binding) {
   if (!map.bindings[binding].dirty) return;
   emitWidening(code, map, binding);
-  code.move(code.slot(map.bindings[binding].guest()), RegisterMap::host(binding));
+  code.move(code.slot(map.bindings[binding].guest()), RegisterAssignment::host(binding));
   map.bindings[binding].dirty = false;
 }
 
@@ -68,8 +68,8 @@ void emitParallelMoves(Assembly& code, std::vector<Move> moves) {
 
 }  // namespace
 
-RegisterMap standardRegisterMap(const machine::HartTraits& traits, size_t gprs) {
-  RegisterMap map;
+RegisterAssignment standardRegisterMap(const machine::HartTraits& traits, size_t gprs) {
+  RegisterAssignment map;
   const auto bind = [&](std::span<const ir::Register> guests, size_t first, size_t end) {
     for (size_t index = 0; index < guests.size() && first + index < end; ++index) {
       map.bindings[first + index] = bindingOf(guests[index], true);
@@ -80,7 +80,7 @@ RegisterMap standardRegisterMap(const machine::HartTraits& traits, size_t gprs) 
   return map;
 }
 
-RegisterMap mapForLoop(RegisterMap map, const Demand& demand, const machine::HartTraits& traits) {
+RegisterAssignment mapForLoop(RegisterAssignment map, const Demand& demand, const machine::HartTraits& traits) {
   std::vector<ir::Register> wanted;
   for (uint16_t slot = 0; slot < kTrackedRegisters; ++slot) {
     if (demand[slot] > kNegligible && !map.find(ir::Register{slot})) wanted.push_back(ir::Register{slot});
@@ -95,13 +95,13 @@ RegisterMap mapForLoop(RegisterMap map, const Demand& demand, const machine::Har
   return map;
 }
 
-bool needsRebinding(const RegisterMap& from, const RegisterMap& to) {
+bool needsRebinding(const RegisterAssignment& from, const RegisterAssignment& to) {
   return !std::ranges::equal(from.bindings, to.bindings, [](const Binding& old, const Binding& next) {
     return old.slot == next.slot && (next.dirty || !old.dirty) && (next.narrow || !old.narrow);
   });
 }
 
-void emitRebinding(Assembly& code, RegisterMap from, const RegisterMap& to) {
+void emitRebinding(Assembly& code, RegisterAssignment from, const RegisterAssignment& to) {
   std::vector<Move> moves;
   for (size_t binding = 0; binding < kHostRegisters; ++binding) {
     if (!from.bindings[binding].isTaken()) continue;
@@ -109,13 +109,13 @@ void emitRebinding(Assembly& code, RegisterMap from, const RegisterMap& to) {
     const std::optional<size_t> next = to.bindings[binding].guest() == guest ? binding : to.find(guest);
     if (!next || !to.bindings[*next].dirty) emitWriteBack(code, from, binding);
     if (next && !to.bindings[*next].narrow) emitWidening(code, from, binding);
-    if (next && *next != binding) moves.push_back({RegisterMap::host(*next), RegisterMap::host(binding)});
+    if (next && *next != binding) moves.push_back({RegisterAssignment::host(*next), RegisterAssignment::host(binding)});
   }
   emitParallelMoves(code, std::move(moves));
   for (size_t binding = 0; binding < kHostRegisters; ++binding) {
     const Binding& next = to.bindings[binding];
     if (next.slot == from.bindings[binding].slot || from.find(next.guest())) continue;
-    code.move(RegisterMap::host(binding), code.slot(next.guest()));
+    code.move(RegisterAssignment::host(binding), code.slot(next.guest()));
   }
 }
 
@@ -149,7 +149,7 @@ void RegisterCache::prepare(const ir::Packet& packet, const Demand& demand, cons
     const std::optional<size_t> binding = vacate(op.reg, demand[raw(op.reg)] * 3 / 4, demand, read | written);
     if (!binding) continue;
     map.bindings[*binding] = bindingOf(op.reg, false);
-    code_.move(RegisterMap::host(*binding), code_.slot(op.reg));
+    code_.move(RegisterAssignment::host(*binding), code_.slot(op.reg));
     read.set(*binding);
   }
   for (const ir::Op& op : packet.ops) {
@@ -165,7 +165,7 @@ void RegisterCache::prepare(const ir::Packet& packet, const Demand& demand, cons
 
 Location RegisterCache::home(ir::Register reg) const {
   const std::optional<size_t> binding = map.find(reg);
-  return binding ? RegisterMap::host(*binding) : code_.slot(reg);
+  return binding ? RegisterAssignment::host(*binding) : code_.slot(reg);
 }
 
 std::optional<size_t> RegisterCache::bindingForWrite(ir::Register reg) const {
@@ -177,7 +177,7 @@ std::optional<size_t> RegisterCache::bindingForWrite(ir::Register reg) const {
 
 Location RegisterCache::nextHome(ir::Register reg) const {
   const std::optional<size_t> binding = bindingForWrite(reg);
-  return binding ? RegisterMap::host(*binding) : code_.slot(reg);
+  return binding ? RegisterAssignment::host(*binding) : code_.slot(reg);
 }
 
 void RegisterCache::noteWrite(ir::Register reg, bool narrow) {
@@ -195,7 +195,7 @@ bool RegisterCache::isNarrow(ir::Register reg) const {
 void RegisterCache::widen(const Location& host) {
   code_.movsxd(gprOf(host), gprOf(host).r32());
   for (size_t binding = 0; binding < kGprs; ++binding) {
-    if (RegisterMap::host(binding) == host) map.bindings[binding].narrow = false;
+    if (RegisterAssignment::host(binding) == host) map.bindings[binding].narrow = false;
   }
 }
 

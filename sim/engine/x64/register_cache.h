@@ -9,21 +9,21 @@ namespace stickler::engine::x64 {
 class Assembly;
 
 /// The architecture's most used registers. Every region starts and ends with this map.
-RegisterMap standardRegisterMap(const machine::HartTraits& traits, size_t gprs);
+RegisterAssignment standardRegisterMap(const machine::HartTraits& traits, size_t gprs);
 
 /// The map with the registers that are most in demand, in place of those that are least.
-RegisterMap mapForLoop(RegisterMap map, const Demand& demand, const machine::HartTraits& traits);
+RegisterAssignment mapForLoop(RegisterAssignment map, const Demand& demand, const machine::HartTraits& traits);
 
 /// Goes from one map to another. It keeps rax and the flags. What is narrow in `to` must be known to be extended.
-void emitRebinding(Assembly& code, RegisterMap from, const RegisterMap& to);
-bool needsRebinding(const RegisterMap& from, const RegisterMap& to);
+void emitRebinding(Assembly& code, RegisterAssignment from, const RegisterAssignment& to);
+bool needsRebinding(const RegisterAssignment& from, const RegisterAssignment& to);
 
 /// Gives host registers to the guest's as the code goes along, and takes them from those that are least in demand.
 class RegisterCache {
  public:
   /// A guest goes to its host register in `usual` if that is about as good as any, so that little has to move when
   /// paths join.
-  RegisterCache(Assembly& code, const RegisterMap& start, const RegisterMap& usual)
+  RegisterCache(Assembly& code, const RegisterAssignment& start, const RegisterAssignment& usual)
       : map(start), code_(code), usual_(usual) {}
 
   /// Loads what the packet reads and finds registers for what it writes, where the demand after it says that this pays.
@@ -38,16 +38,16 @@ class RegisterCache {
   /// Extends the sign of a narrow value in place.
   void widen(const Location& host);
 
-  RegisterMap map;
+  RegisterAssignment map;
 
  private:
-  using HostSet = std::bitset<RegisterMap::kHostRegisters>;
+  using HostSet = std::bitset<RegisterAssignment::kHostRegisters>;
 
   std::optional<size_t> bindingForWrite(ir::Register reg) const;
   std::optional<size_t> vacate(ir::Register reg, int worth, const Demand& demand, const HostSet& kept);
 
   Assembly& code_;
-  RegisterMap usual_;
+  RegisterAssignment usual_;
   /// Host registers whose clean guests give way at a Write of this packet.
   std::vector<std::pair<ir::Register, size_t>> claims_;
 };

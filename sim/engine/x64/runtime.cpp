@@ -155,9 +155,9 @@ uint8_t Runtime::failedAssumptions() const {
 
 Service Runtime::run(const Block& block) {
   machine::CpuState& state = context.state;
-  for (size_t binding = 0; binding < RegisterMap::kHostRegisters; ++binding) {
-    const RegisterMap::Binding& taken = standardMap.bindings[binding];
-    if (taken.isTaken()) saved(RegisterMap::host(binding)) = state[taken.guest()];
+  for (size_t binding = 0; binding < RegisterAssignment::kHostRegisters; ++binding) {
+    const RegisterAssignment::Binding& taken = standardMap.bindings[binding];
+    if (taken.isTaken()) saved(RegisterAssignment::host(binding)) = state[taken.guest()];
   }
   giveCounter(0);
   frame.failedAssumptions = failedAssumptions();
@@ -175,11 +175,11 @@ void Runtime::restoreState(const StoredSite& site) {
   machine::CpuState& state = context.state;
   takeCounter(site);
   const auto whole = [](uint64_t bits, bool narrow) -> uint64_t { return narrow ? signExtend(bits, 32) : bits; };
-  for (const Site::Live& live : site.live())
+  for (const ExitSite::Live& live : site.live())
     context.values[raw(live.value)] = whole(valueAt(live.location), live.narrow);
-  for (size_t binding = 0; binding < RegisterMap::kHostRegisters; ++binding) {
-    const RegisterMap::Binding& taken = cache->registersAt(site).bindings[binding];
-    if (taken.dirty) state[taken.guest()] = whole(saved(RegisterMap::host(binding)), taken.narrow);
+  for (size_t binding = 0; binding < RegisterAssignment::kHostRegisters; ++binding) {
+    const RegisterAssignment::Binding& taken = cache->registersAt(site).bindings[binding];
+    if (taken.dirty) state[taken.guest()] = whole(saved(RegisterAssignment::host(binding)), taken.narrow);
   }
 
   tallies.count(site.uncountedEdge, 1);

@@ -84,7 +84,7 @@ class Runtime {
   Mode mode;
   Simd simd{};
   /// The registers' places between regions.
-  const RegisterMap standardMap;
+  const RegisterAssignment standardMap;
   std::optional<CodeCache> cache;
 
  private:

@@ -23,8 +23,8 @@ void transferRegisters(Assembly& code, bool save) {
   for (uint8_t reg = 0; reg < 16; ++reg) {
     if (reg != kBaseRegister && reg != kRsp) transfer(locationOf(x86::gpq(reg)), code.frame.gprs[reg]);
   }
-  for (size_t binding = kAllocatableGprs.size(); binding < RegisterMap::kHostRegisters; ++binding) {
-    const Location host = RegisterMap::host(binding);
+  for (size_t binding = kAllocatableGprs.size(); binding < RegisterAssignment::kHostRegisters; ++binding) {
+    const Location host = RegisterAssignment::host(binding);
     if (code.runtime.standardMap.bindings[binding].isTaken()) transfer(host, code.frame.xmms[host.number]);
   }
 

@@ -62,9 +62,9 @@ asmjit::InstId floatFormFor(const Forms& forms, unsigned bits) { return forms[bi
 /// Halves are computed as singles. Those have more than twice their precision, so rounding twice does no harm.
 unsigned floatBits(const ir::VectorOp& vector) { return std::max<unsigned>(vector.bits, 32); }
 
-class FloatStep {
+class VectorFloatEmitter {
  public:
-  FloatStep(VectorCode& emitter, const Step& step)
+  VectorFloatEmitter(VectorCode& emitter, const Step& step)
       : v_(emitter), code_(emitter.code), vector_(emitter.vector), step_(step), active_(emitter.activeLanes(step)) {}
 
   Vec load(const ir::VectorOperand& operand) {
@@ -234,22 +234,22 @@ class FloatStep {
 };
 
 void emitFloatArithmetic(VectorCode& v) {
-  v.writeLanes(floatBits(v.vector), [&](const Step& step) { return FloatStep(v, step).arithmetic(); });
+  v.writeLanes(floatBits(v.vector), [&](const Step& step) { return VectorFloatEmitter(v, step).arithmetic(); });
 }
 
 void emitFloatComparison(VectorCode& v) {
-  v.writeMask(floatBits(v.vector), [&](const Step& step) { return FloatStep(v, step).compare(); });
+  v.writeMask(floatBits(v.vector), [&](const Step& step) { return VectorFloatEmitter(v, step).compare(); });
 }
 
 void emitClassification(VectorCode& v) {
-  v.writeLanes(v.vector.bits, [&](const Step& step) { return FloatStep(v, step).classify(); });
+  v.writeLanes(v.vector.bits, [&](const Step& step) { return VectorFloatEmitter(v, step).classify(); });
 }
 
 void emitConversion(VectorCode& v) {
   if (v.vector.result.type != LaneType::Float) {
-    v.forEachStep(floatBits(v.vector), [&](const Step& step) { FloatStep(v, step).requireIntegerRange(); });
+    v.forEachStep(floatBits(v.vector), [&](const Step& step) { VectorFloatEmitter(v, step).requireIntegerRange(); });
   }
-  v.writeLanes(floatBits(v.vector), [&](const Step& step) { return FloatStep(v, step).convert(); });
+  v.writeLanes(floatBits(v.vector), [&](const Step& step) { return VectorFloatEmitter(v, step).convert(); });
 }
 
 void emitSignInjection(VectorCode& v) {
@@ -274,7 +274,7 @@ void requireNoNan(VectorCode& v, const Vec& value) {
 
 void emitOrderedSum(VectorCode& v) {
   const Vec sum = v.loadBytes(v.lanesOf(v.vector.b), v.vector.b.bytes());
-  v.forEachStep(v.vector.bits, [&](const Step& step) { FloatStep(v, step).addInOrder(sum); });
+  v.forEachStep(v.vector.bits, [&](const Step& step) { VectorFloatEmitter(v, step).addInOrder(sum); });
   requireNoNan(v, sum);
   v.writeFirstLane(sum);
 }
@@ -288,7 +288,7 @@ void emitExtremeReduction(VectorCode& v) {
       v.code.emit(x64::formFor(kBroadcastLane, bits), best, v.lanesOf(v.vector.b));
       requireNoNan(v, best);
     }
-    FloatStep(v, step).keepExtreme(best);
+    VectorFloatEmitter(v, step).keepExtreme(best);
   });
   foldLanes(v, best, bits, [&](const Vec& total, const Vec& other) {
     v.code.emit(floatFormFor(kRange, bits), total, total, other,

@@ -37,12 +37,12 @@ constexpr FormulaRow kZeroTests[] = {
 };
 
 /// The `lt` forms are `gt` with the new value second.
-struct CompareForm {
+struct NewValueComparison {
   std::string_view names;
   Term (*holds)(Lifter& in, bool sense);
 };
 
-constexpr CompareForm kComparisons[] = {
+constexpr NewValueComparison kComparisons[] = {
     {"cmpeq{,i,n1}", [](Lifter& in, bool sense) { return sense ? equal(in[0], in[1]) : differ(in[0], in[1]); }},
     {"cmp{gt,gti,gtn1,lt}",
      [](Lifter& in, bool sense) { return compare(sense ? Condition::Less : Condition::GreaterEqual, in[1], in[0]); }},
@@ -116,7 +116,7 @@ void addBranchForms(Forms& forms) {
     forms.add(row.names, Class::Branch,
               [&row](Lifter& in) { in.branch(ExitKind::Jump, targetOf(in), row.formula(in)); });
   }
-  for (const CompareForm& row : kComparisons) {
+  for (const NewValueComparison& row : kComparisons) {
     forms.add(fmt::format("J4_{}_{{t,f}}p{{0,1}}_jump_{{t,nt}}", row.names), Class::Branch, [&row](Lifter& in) {
       in.setTruth(row.holds(in, true));
       in.branch(ExitKind::Jump, targetOf(in));

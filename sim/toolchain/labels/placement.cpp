@@ -26,11 +26,16 @@ std::vector<LinkedAccess> accessesIn(AddressRange code, const isa::CodeReader& r
         !packet.exits.empty() || packet.synchronisation.kind != ir::Synchronisation::Kind::None;
     if (check::has(packet, ir::Opcode::System) && !isControlTransfer && !check::has(packet, ir::Opcode::TrapIf))
       labels.packets[packet.pc].usesSystem = true;
+    // An illegal packet is not lifted, so it may have either kind of access.
+    const bool isIllegal = std::ranges::any_of(packet.ops, [&](const ir::Op& op) {
+      return op.opcode == ir::Opcode::TrapIf && op.cause == ir::TrapCause::IllegalPacket &&
+             packet.ops[raw(op.a)].opcode == ir::Opcode::Constant;
+    });
     for (const bool isStore : {false, true}) {
       const auto count =
           std::ranges::count(packet.ops, isStore ? ir::Opcode::Store : ir::Opcode::Load, &ir::Op::opcode) +
           (check::has(packet, isStore ? ir::Opcode::VectorStore : ir::Opcode::VectorLoad) ? 1 : 0);
-      if (check::accessesMemory(packet, isStore))
+      if (isIllegal || check::accessesMemory(packet, isStore))
         accesses.push_back({packet.pc, isStore, packet.instructions.size() > 1 ? static_cast<uint32_t>(count) : 1});
     }
   });

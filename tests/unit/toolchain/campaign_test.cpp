@@ -81,6 +81,15 @@ TEST_CASE("what shares a Hexagon packet with a volatile access is not taken for 
   }
 }
 
+TEST_CASE("an illegal packet that never runs does not shift its function's labels") {
+  const test::Workspace workspace;
+  const test::Result result =
+      stickler({"fuzz", "--cc", "clang-22", "--target", "hexagon", "--seed", "310001", "--count", "1", "--without",
+                "struct-argument", "--without", "counter-builtin", "--without", "rotate", "--out", "one"},
+               {}, workspace.path());
+  CHECK_MESSAGE(contains(result.out, "1 clean"), result.out);
+}
+
 TEST_CASE("merged shards and a resumed campaign have the same results") {
   const test::Workspace workspace;
   const auto fuzz = [&](const Flags& arguments) { return stickler(Flags{"fuzz"} + arguments, {}, workspace.path()); };
