@@ -154,6 +154,7 @@ struct Report {
   bool stoppedEarly = false;
   /// But for its errors, the verdict would be inconclusive.
   bool unfinished = false;
+  bool referenceCrashed = false;
   /// Further values, the output or the status differ too, and depend on what its errors have touched.
   bool hidesResults = false;
   std::vector<std::string> unchecked;

@@ -192,6 +192,7 @@ void Runner::concludeReference(const run::Outcome& ending) {
   } else if (ending.trap.cause == ir::TrapCause::Unimplemented) {
     giveUp("the reference cannot be run: " + ending.message, ending.help);
   } else {
+    report_.referenceCrashed = true;
     const Effect* theirs = candidate_.size() != 0 ? candidate_.at(0) : nullptr;
     const bool isAlone = reference_.at(0) != nullptr && (theirs == nullptr || !theirs->isFault());
     const std::string advice =

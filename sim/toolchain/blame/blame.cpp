@@ -164,6 +164,21 @@ class Experiments {
     }
   }
 
+  /// A wrong asm statement can crash both builds, and then there is no finding to blame it for.
+  void explainCrash() {
+    size_t tried = 0;
+    for (const Repair& repair : survey_.repairs) {
+      const bool isWhereItCrashed = report_.reason.find(fmt::format(" in {} (", repair.function)) != std::string::npos;
+      if (repair.help.empty() || !isWhereItCrashed || ++tried > kMostRepairs) continue;
+      BuildOptions options = job_.build;
+      for (const auto& [source, file] : survey_.apply(repair)) options.substitutes[source] = file;
+      const std::optional<check::Report> after = compareWith(options, true);
+      if (!after || after->coverage.stopped == "unfinished") continue;
+      report_.help = fmt::format("{}; {}", repair.reason, repair.help);
+      return;
+    }
+  }
+
   void tryLeniencies() {
     using enum FindingKind;
     // A miscompilation can go with such a flag by chance, so the source must at least be able to need it.
@@ -238,6 +253,9 @@ class Experiments {
 }  // namespace
 
 void settleBlame(const Job& job, check::Report& report) try {
+  if (report.referenceCrashed && job.build.referenceCommand.empty() && job.build.candidateCommand.empty() &&
+      report.referenceCounters.instructions <= kLongestRetry && !report.reason.empty() && isOfSourceText(job))
+    return Experiments(job, report).explainCrash();
   if (std::ranges::none_of(report.findings, isOpen) || !job.build.referenceCommand.empty() || !isOfSourceText(job))
     return;
   trySanitizer(job, report);

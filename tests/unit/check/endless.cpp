@@ -45,6 +45,19 @@ TEST_CASE("firmware that has parked itself is clean, unless the candidate does m
   CHECK(checkEndless("int main(void) { if (!REFERENCE) REGISTER(0) = 1; for (;;) {} }").first() == "inserted error");
 }
 
+TEST_CASE("an asm statement that crashes both builds is named") {
+  const Verdict verdict = checkEndless(R"(int cell = 5;
+    __attribute__((noinline)) int add(int* place, int amount) {
+      int old, sum;
+      __asm__ volatile("1: lr.w %0, (%2); add %1, %0, %3; sc.w %1, %1, (%2); bnez %1, 1b"
+                       : "=r"(old), "=r"(sum) : "r"(place), "r"(amount) : "memory");
+      return old;
+    }
+    int main(void) { REGISTER(0) = add(&cell, 3); })");
+  CHECK(verdict.first() == "inconclusive");
+  CHECK(contains(verdict.text("/help"), "=&r"));
+}
+
 TEST_CASE("an endless poll proves nothing, however many effects it makes") {
   for (const char* limit : {"50", "100000"}) {
     const Verdict verdict =
