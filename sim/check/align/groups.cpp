@@ -51,8 +51,13 @@ Provenance byteOf(Provenance provenance, uint64_t index) {
 
 class GroupFinder::Search {
  public:
-  Search(const GroupFinder& finder, size_t ours, size_t theirs, const Limits& limits)
-      : finder_(finder), matcher_(finder.matcher_), ours_(ours), theirs_(theirs), limits_(limits) {}
+  Search(const GroupFinder& finder, size_t ours, size_t theirs, const Limits& limits, bool spansAccesses)
+      : finder_(finder),
+        matcher_(finder.matcher_),
+        ours_(ours),
+        theirs_(theirs),
+        limits_(limits),
+        spansAccesses_(spansAccesses) {}
 
   std::vector<Group> run() {
     if (!addAccess() || (accesses_[0].bytes.empty() && matcher_.same(reference(0), *candidate(0)))) return {};
@@ -148,7 +153,7 @@ class GroupFinder::Search {
   }
 
   bool take(const Effect& effect, uint32_t index) {
-    for (size_t at = 0; at < accesses_.size() || (!isDone_ && limits_.asksSource && mayGoOn() && addAccess()); ++at) {
+    for (size_t at = 0; at < accesses_.size() || (!isDone_ && spansAccesses_ && mayGoOn() && addAccess()); ++at) {
       const std::optional<std::pair<SubjectId, uint64_t>> place = placeIn(accesses_[at], effect);
       if (!place || accesses_[at].deadline.value_or(effect.retired) != effect.retired) continue;
       for (size_t earlier = 0; earlier < at; ++earlier) {
@@ -309,6 +314,7 @@ class GroupFinder::Search {
   const Matcher& matcher_;
   const size_t ours_, theirs_;
   const Limits& limits_;
+  const bool spansAccesses_;
   std::vector<SourceAccess> accesses_;
   Group group_;
   std::vector<Group> found_;
@@ -334,7 +340,13 @@ std::vector<Group> GroupFinder::find(size_t ours, size_t theirs, const Limits& l
   const Effect& first = *reference_.at(ours);
   const bool isAmidPieces = ours != 0 && isPiece(first) && isPiece(*reference_.at(ours - 1)) &&
                             locator_.sameAccess(*reference_.at(ours - 1), first);
-  return isAmidPieces ? std::vector<Group>() : Search(*this, ours, theirs, limits).run();
+  if (isAmidPieces) return {};
+  std::vector<Group> groups = Search(*this, ours, theirs, limits, limits.asksSource).run();
+  if (!limits.asksSource || !watchlist_.blursScopes) return groups;
+  // A plain load that shares a packet with a piece may look like a later access, and is then better passed over.
+  std::ranges::move(Search(*this, ours, theirs, limits, false).run(), std::back_inserter(groups));
+  std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.cost.errors; });
+  return groups;
 }
 
 }  // namespace stickler::check

@@ -49,7 +49,7 @@ class GroupFinder {
     bool asksSource = false;
   };
 
-  /// Those that start at these effects, from the shortest.
+  /// Those that start at these effects.
   std::vector<Group> find(size_t ours, size_t theirs, const Limits& limits) const;
 
   /// Its type, its label or its function shows that the reference's access is a part of a larger one.
