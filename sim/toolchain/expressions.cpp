@@ -151,12 +151,15 @@ class Sources {
   }
 
   check::MemoryOrders memoryOrdersAt(const image::SourceFrame& place) {
-    check::MemoryOrders orders;
-    for (const SyntaxNode& function : readableFunctionsAt(place)) listOrders(function, place.line, orders);
-    return orders;
+    const std::scoped_lock lock(mutex_);
+    const auto [orders, isNew] = memoryOrders_.try_emplace({place.path(), place.line});
+    if (!isNew) return orders->second;
+    for (const SyntaxNode& function : readableFunctionsAt(place)) listOrders(function, place.line, orders->second);
+    return orders->second;
   }
 
   bool copiesVolatileAt(const image::SourceFrame& place) {
+    const std::scoped_lock lock(mutex_);
     return std::ranges::any_of(readableFunctionsAt(place),
                                [&](const SyntaxNode& function) { return copiesVolatile(function, place.line); });
   }
@@ -164,7 +167,6 @@ class Sources {
  private:
   std::vector<SyntaxNode> readableFunctionsAt(const image::SourceFrame& place) {
     if (place.line == 0 || isOfFixedOrder(place.path())) return {};
-    const std::scoped_lock lock(mutex_);
     try {
       return functionsAt(place.path(), place.line);
     } catch (const UserError& error) {
@@ -231,6 +233,8 @@ class Sources {
   std::mutex mutex_;
   std::optional<Project> project_;
   std::map<fs::path, std::unique_ptr<SyntaxTree>> trees_;
+  /// By file and line. A loop asks for the same ones again and again.
+  std::map<std::pair<fs::path, uint32_t>, check::MemoryOrders> memoryOrders_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace stickler::check {
 namespace {
 
-constexpr uint64_t kWatchedPackets = 20'000;
+constexpr uint64_t kWatchedPackets = 20'000, kHandlerFrames = 4096;
 
 struct Poll {
   std::string name;
@@ -49,6 +49,8 @@ class Withholder final : public Sampler {
     if (!lap_ || access.device != nullptr) return;
     const bool isOnStack = run().recorder().stack().holds(access.address);
     const auto place = isOnStack ? std::nullopt : run().build.variables.staticAt(access.address);
+    // Without labels, memory that has no type may well be volatile.
+    if (!place && run().build.labels.empty()) return;
     if (access.isStore) {
       const auto poll = polls.find(access.address);
       counts |= !isOnStack && poll != polls.end() && poll->second.value.bits != access.value;
@@ -84,7 +86,9 @@ class ChangeProbe final : public Sampler {
   }
 
   void onEffect(const Effect& effect) override {
-    if (effect.kind == Effect::Kind::Interrupt) returns_ = run().simulator.machine().trapReturns;
+    if (effect.kind != Effect::Kind::Interrupt) return;
+    returns_ = run().simulator.machine().trapReturns;
+    stackPointer_ = run().recorder().stack().stackPointer();
   }
 
   void onAccess(machine::Access& access) override {
@@ -92,6 +96,8 @@ class ChangeProbe final : public Sampler {
     if (changed != nullptr || !sampling() || !access.isStore || poll == polls_.end() ||
         access.value == poll->second.value.bits)
       return;
+    // A handler's frame overwrites those of the calls that the loop has made.
+    if (!poll->second.place && stackPointer_ - access.address - 1 < kHandlerFrames) return;
     isByHandler = returns_ == run().simulator.machine().trapReturns;
     if (isByHandler || poll->second.place) changed = &poll->second;
   }
@@ -102,6 +108,7 @@ class ChangeProbe final : public Sampler {
  private:
   const std::map<GuestAddress, Poll>& polls_;
   uint64_t returns_ = UINT64_MAX;
+  GuestAddress stackPointer_{};
 };
 
 /// Sees whether the candidate's variables, at its interrupt, hold what keeps the reference waiting.

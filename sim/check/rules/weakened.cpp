@@ -40,7 +40,9 @@ std::optional<Finding> OrderingRule::judge(const Effect& ours, const Effect& the
   if (!orders_) return std::nullopt;
   wanted_.append(ours.fences);
   given_.append(theirs.fences);
-  isInterrupted_ |= ours.kind == Effect::Kind::Interrupt;
+  hasHadInterrupt_ |= ours.kind == Effect::Kind::Interrupt;
+  // Any handler may resume a task that an interrupt has stopped.
+  isInterrupted_ |= ours.kind == Effect::Kind::Interrupt || (hasHadInterrupt_ && ours.inHandler);
   const std::optional<Finding> split = findSplitUpdate(ours, theirs);
   const std::optional<Finding> unreleased = findUnreleased(ours, theirs, given_.orderings);
   // An update's read and write are one instruction, with no gap between them.
@@ -85,6 +87,11 @@ std::optional<Finding> OrderingRule::closeGap(const Effect& ours, const Effect& 
   };
   if (wasInterrupted || (!dropped.empty() && (lost == 0 || isDropped(wanted_.placeOf(lost))))) return std::nullopt;
 
+  // A preempted thread goes on at a time that no effect shows, with more or fewer of its fences behind it.
+  if (hasHadInterrupt_ && orders_->reference.program->environment != image::Environment::BareMetal) {
+    if (lost != 0) unchecked.emplace("fences after a thread or a signal has preempted the program");
+    return std::nullopt;
+  }
   if (lost == 0) {
     if (wanted_.orderings != 0) keepGap();
     return acquirer_ ? findUnacquired(*acquirer_, ours) : std::nullopt;

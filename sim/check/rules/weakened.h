@@ -19,7 +19,7 @@ class OrderingRule {
     const bool hasFences =
         (ours.fences.orderings | theirs.fences.orderings | wanted_.orderings | given_.orderings) != 0;
     if (hasFences || ours.isAtomic() || acquirer_ || !droppedLines_.empty() || isInterrupted_ ||
-        ours.kind == Effect::Kind::Interrupt)
+        ours.kind == Effect::Kind::Interrupt || (hasHadInterrupt_ && ours.inHandler))
       return judge(ours, theirs);
     gap_.sides[raw(Role::Reference)].start = ours.retired;
     gap_.sides[raw(Role::Candidate)].start = theirs.retired;
@@ -57,6 +57,7 @@ class OrderingRule {
   std::set<uint64_t> droppedLines_;
   /// An interrupt has come since, which the candidate may have had on the other side of a fence.
   bool isInterrupted_ = false;
+  bool hasHadInterrupt_ = false;
   /// The last pair was the read of an atomic update, which the candidate makes with a mere load.
   bool hasSplitRead_ = false;
   /// The last pair was a read, and what came before it is released.
