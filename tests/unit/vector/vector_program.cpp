@@ -145,6 +145,7 @@ bool troublesQemu7(std::string_view name, unsigned xlen) {
   return contains(name, ".rtz.") || (xlen == 32 && (contains(name, "ei64") || contains(name, "vfslide1")));
 }
 
+/// No call has two draws among its arguments, since compilers evaluate those in different orders.
 class Generator {
  public:
   Generator(const VectorShape& shape, uint64_t seed)
@@ -223,9 +224,9 @@ class Generator {
 
   std::string setType(bool keepsTail, bool keepsMasked) {
     constexpr std::array kGroups{"mf8", "mf4", "mf2", "m1", "m2", "m4", "m8"};
-    const std::string type =
-        fmt::format("e{}, {}, t{}, m{}", sew_, kGroups[groupShift_], dice_.oneIn(2) && !keepsTail ? 'a' : 'u',
-                    dice_.oneIn(2) && !keepsMasked ? 'a' : 'u');
+    const char mask = dice_.oneIn(2) && !keepsMasked ? 'a' : 'u';
+    const char tail = dice_.oneIn(2) && !keepsTail ? 'a' : 'u';
+    const std::string type = fmt::format("e{}, {}, t{}, m{}", sew_, kGroups[groupShift_], tail, mask);
     length_ = dice_.oneIn(3) ? lanes() : dice_.oneIn(25) ? 0 : 1 + dice_.below(lanes());
     if (length_ < 32 && dice_.oneIn(2)) return fmt::format("vsetivli zero, {}, {}\n", length_, type);
     if (length_ == lanes() && dice_.oneIn(3)) return fmt::format("vsetvli t0, zero, {}\n", type);
@@ -295,7 +296,8 @@ class Generator {
     const bool isFloat = (name.starts_with("vf") && name != "vfirst.m") || name.starts_with("vmf");
     const unsigned shift = isFloat && !dice_.oneIn(8) ? 1 + dice_.below(3) : dice_.below(4);
     sew_ = 8U << shift;
-    groupShift_ = std::min(shift + dice_.below(7 - shift), isAccess ? shift + dice_.below(7 - shift) : 6);
+    const uint64_t largestGroup = isAccess ? shift + dice_.below(7 - shift) : 6;
+    groupShift_ = std::min<uint64_t>(shift + dice_.below(7 - shift), largestGroup);
     operands_.clear();
     faults_ = false;
     vary(bits, kRd, vectorRegister());
@@ -307,8 +309,8 @@ class Generator {
     } else {
       prepareArithmetic(bits, name);
     }
-    text +=
-        fmt::format("li t0, {}; csrw fcsr, t0; csrwi vcsr, {}; li a0, 0\n", dice_.below(5) << 5, 2 * dice_.below(4));
+    const uint64_t vcsr = 2 * dice_.below(4);
+    text += fmt::format("li t0, {}; csrw fcsr, t0; csrwi vcsr, {}; li a0, 0\n", dice_.below(5) << 5, vcsr);
     // Compilers change the rounding for one instruction.
     const bool changesRounding = isFloat && dice_.oneIn(3);
     if (changesRounding) {
