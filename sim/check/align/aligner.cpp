@@ -200,8 +200,8 @@ Aligner::Halt Aligner::pairGreedily(Path& path) {
     if (mine == nullptr && other == nullptr) return Halt::Boundary;
     Step step{Step::Kind::Pair, 1, 1};
     if (mine != nullptr && other != nullptr && matcher_.same(*mine, *other)) {
-      // A plain store of the same value may come just before the real one.
-      if (mine->area == Effect::Area::Heap && matcher_.isStandIn(*mine, *other)) return Halt::Mismatch;
+      // A plain access of the same value may come just before the real one.
+      if (other->optional && matcher_.mayPrecedeCounterpart(*mine, *other)) return Halt::Mismatch;
     } else if (mine != nullptr && mine->optional &&
                (other == nullptr || other->optional || mine->subject != other->subject)) {
       step = {Step::Kind::Drop, 1, 0};

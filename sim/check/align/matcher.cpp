@@ -99,6 +99,13 @@ bool Matcher::isStandIn(const Effect& ours, const Effect& theirs) const {
                : ours.area == Effect::Area::Heap && values.sameAddress(raw(ours.address), raw(theirs.address)));
 }
 
+bool Matcher::mayPrecedeCounterpart(const Effect& ours, const Effect& theirs) const {
+  if (ours.area == Effect::Area::Heap) return isStandIn(ours, theirs);
+  // A wide load of the object beside it takes this one in too.
+  return kindOf(ours) == Global && ours.kind == Effect::Kind::Read && !ours.optional && !ours.isAtomic() &&
+         watchlist_.candidateHasLabels && !watchlist_.blursScopes && !onSameLine(ours, theirs);
+}
+
 void Matcher::claim(const Effect& ours, std::span<const Effect> theirs) {
   if (ours.label != Label::Volatile || !watchlist_.plainUses.contains(ours.address)) return;
   const auto counterpart = std::ranges::find_if(theirs, [&](const Effect& other) {

@@ -43,6 +43,8 @@ class Matcher {
   bool onSameLine(const Effect& ours, const Effect& theirs) const;
   /// Nothing but its width, value and order says that the candidate's access is the volatile one.
   bool isStandIn(const Effect& ours, const Effect& theirs) const;
+  /// The candidate's optional access is equal, but comes from elsewhere, so a later one may fit better.
+  bool mayPrecedeCounterpart(const Effect& ours, const Effect& theirs) const;
 
   /// One of these is its counterpart. If that is in untyped memory, its bytes are now known to be volatile.
   void claim(const Effect& ours, std::span<const Effect> theirs);
