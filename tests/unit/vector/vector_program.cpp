@@ -309,7 +309,7 @@ class Generator {
     } else {
       prepareArithmetic(bits, name);
     }
-    const uint64_t vcsr = 2 * dice_.below(4);
+    const int vcsr = 2 * dice_.below(4);
     text += fmt::format("li t0, {}; csrw fcsr, t0; csrwi vcsr, {}; li a0, 0\n", dice_.below(5) << 5, vcsr);
     // Compilers change the rounding for one instruction.
     const bool changesRounding = isFloat && dice_.oneIn(3);
